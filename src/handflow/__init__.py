@@ -1,0 +1,23 @@
+"""Recognise dynamic hand gestures in video and webcams, on a CPU, with no hand tracker."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from handflow.errors import HandflowError
+from handflow.terms import View
+
+if TYPE_CHECKING:
+    from handflow.runtime.model import Model, Prediction, load
+    from handflow.runtime.spotting import Event
+    from handflow.runtime.stream import Stream
+
+__all__ = ["Event", "HandflowError", "Model", "Prediction", "Stream", "View", "load"]
+
+_HOMES = {"Event": "spotting", "Model": "model", "Prediction": "model", "Stream": "stream", "load": "model"}
+
+
+def __getattr__(name: str) -> object:
+    """OpenCV, PyAV and ONNX Runtime load on first use, so that `handflow --help` does not wait for them."""
+    if name not in _HOMES:
+        raise AttributeError(f"module 'handflow' has no attribute {name!r}")
+    return getattr(import_module(f"handflow.runtime.{_HOMES[name]}"), name)

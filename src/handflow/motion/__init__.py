@@ -1,0 +1,1 @@
+"""Optical flow, motion templates and the network's inputs."""

@@ -1,0 +1,51 @@
+"""Dense optical flow."""
+
+import cv2
+import numpy as np
+
+from handflow.arrays import Floats, Image
+
+
+class DenseFlow:
+    """DIS flow. It keeps buffers between calls, so each stream needs its own."""
+
+    def __init__(self) -> None:
+        self._dis = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
+        self._dis.setFinestScale(0)
+        self._dis.setPatchStride(5)
+        self._dis.setGradientDescentIterations(8)
+
+    def between(self, earlier: Image, later: Image) -> Floats:
+        """How far each pixel of `later` has come, in pixels, x right and y down."""
+        return -self._dis.calc(later, earlier, None)  # type: ignore[call-overload,no-any-return]
+
+
+def across_edges(flow: Floats, picture: Image) -> Floats:
+    """`flow`, as x + iy, less its part along the picture's straight edges. The two may differ in size.
+
+    Motion along a stripe cannot be seen (the aperture problem), so what DIS reports there is arbitrary.
+    """
+    slope = cv2.merge(cv2.spatialGradient(picture)).astype(np.float32).view(np.complex64)
+    squared = slope * slope  # Doubling the angle makes the two sides of a stripe agree.
+    grain, strength = (
+        cv2.resize(cv2.blur(each, (7, 7)), flow.shape[::-1]) for each in (squared.view(np.float32), np.abs(squared))
+    )
+    grain = grain.view(np.complex64)[..., 0] * (1 / (strength + 6))
+    straightness = np.square(np.abs(grain))
+    # grain * conj(flow) is the flow reflected in the edge's normal, so the mean of the two lies along that normal.
+    across: Floats = flow + 0.5 * np.square(straightness) * (grain * flow.conj() - flow)
+    return across
+
+
+def lucas_kanade_lengths(earlier: Image, later: Image) -> Floats:
+    """How far each pixel of `later` has come, by pyramidal Lucas-Kanade on every second row and column.
+
+    Where nothing changed the method has no answer, and the length is 0.
+    """
+    changed = cv2.dilate(cv2.absdiff(earlier, later), np.ones((3, 3), np.uint8))[::2, ::2] > 6
+    lengths = np.zeros(changed.shape, np.float32)
+    if changed.any():
+        points = 2 * np.argwhere(changed)[:, ::-1].astype(np.float32)
+        origins, found, _ = cv2.calcOpticalFlowPyrLK(later, earlier, points, points.copy(), winSize=(15, 15))
+        lengths[changed] = np.linalg.norm(points - origins, axis=1) * found[:, 0]
+    return cv2.resize(lengths, later.shape[::-1])

@@ -1,0 +1,1 @@
+"""Any source becomes upright RGB frames with true times."""

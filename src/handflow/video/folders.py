@@ -1,0 +1,51 @@
+"""A folder of pictures as a video."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from handflow.arrays import Image
+from handflow.errors import HandflowError
+from handflow.video.frame import Frame, fitted_size
+
+PICTURE_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
+
+
+def listing(folder: Path) -> list[Path]:
+    """Without hidden files, and with frame2 before frame10."""
+
+    def by_number(path: Path) -> list[str | int]:
+        return [int(part) if part.isdecimal() else part.casefold() for part in re.split(r"(\d+)", path.name)]
+
+    try:
+        return sorted((path for path in folder.iterdir() if not path.name.startswith((".", "__MACOSX"))), key=by_number)
+    except OSError as error:
+        raise HandflowError(f"{folder}: cannot be read: {error.strerror}") from error
+
+
+def pictures_in(folder: Path) -> list[Path]:
+    return [path for path in listing(folder) if path.suffix.lower() in PICTURE_SUFFIXES]
+
+
+def folder_frames(folder: Path, name: str, fps: float) -> Iterator[Frame]:
+    if not 0 < fps < float("inf"):
+        raise HandflowError(f"{name}: the frame rate must be above 0, not {fps}")
+    pictures = pictures_in(folder)
+    if not pictures:
+        raise HandflowError(f"{name}: the folder holds no frames, such as JPEG or PNG files")
+    return (Frame(index / fps, partial(_read_picture, path)) for index, path in enumerate(pictures))
+
+
+def _read_picture(path: Path) -> Image:
+    try:
+        # imread cannot open every file name on Windows. imdecode applies EXIF rotation too.
+        image = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR_RGB)
+    except (OSError, cv2.error):
+        image = None
+    if image is None:
+        raise HandflowError(f"{path}: is not a readable picture")
+    return cv2.resize(image, fitted_size(image.shape[1], image.shape[0]), interpolation=cv2.INTER_AREA)

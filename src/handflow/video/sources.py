@@ -1,0 +1,52 @@
+"""One way in for every kind of source."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from handflow.errors import HandflowError
+from handflow.terms import FOLDER_FPS
+from handflow.video.decoding import file_frames, url_frames
+from handflow.video.folders import folder_frames
+from handflow.video.frame import Frame
+from handflow.video.live import camera_frames
+
+Source = str | os.PathLike[str] | int
+
+
+def is_on_disk(source: Source) -> bool:
+    return not (isinstance(source, int) or (isinstance(source, str) and re.match(r"[a-zA-Z][\w+]+://", source)))
+
+
+def display_name(source: Source) -> str:
+    """A URL loses its password, since messages end up in logs."""
+    if isinstance(source, int):
+        return f"camera {source}"
+    return str(source) if is_on_disk(source) else re.sub(r"(://[^:/]*):[^/]*@", r"\1:***@", str(source))
+
+
+def read_frames(source: Source, folder_fps: float = FOLDER_FPS, finite: bool = False) -> Iterator[Frame]:
+    """Frames in order, timed from the first. With `finite`, a source that would never end is refused."""
+    if not isinstance(source, str | os.PathLike | int):
+        raise HandflowError(
+            f"a source is a path, a URL or a camera index, not {type(source).__name__}; push arrays to a stream"
+        )
+    name, count = display_name(source), 0
+    for count, frame in enumerate(_open(source, name, folder_fps, finite), 1):  # noqa: B007
+        yield frame
+    if count < 2:
+        raise HandflowError(f"{name}: has {'only one frame' if count else 'no frames'}, so there is no motion to see")
+
+
+def _open(source: Source, name: str, folder_fps: float, finite: bool) -> Iterator[Frame]:
+    if isinstance(source, int):
+        if finite:
+            raise HandflowError(f"{name}: a camera has no end; use watch")
+        return camera_frames(source)
+    if not is_on_disk(source):
+        return url_frames(str(source), name, finite)
+    if not os.path.exists(source):  # noqa: PTH110 (Path.exists raises for a name that is too long, and takes "" for ".")
+        raise HandflowError(f"{name}: no such file or folder")
+    path = Path(source)
+    return folder_frames(path, name, folder_fps) if path.is_dir() else file_frames(path, name)

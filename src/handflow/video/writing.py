@@ -1,0 +1,57 @@
+"""Writing video and pictures."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import cv2
+
+from handflow.arrays import Image
+from handflow.errors import HandflowError
+from handflow.files import replacing
+
+VIDEO_SUFFIXES = (".mp4", ".mov", ".mkv")
+_TICK = Fraction(1, 3000)
+
+
+@contextmanager
+def video_writer(path: Path) -> Iterator[Callable[[Image, float], None]]:
+    """Gives a function that takes an RGB frame and its time. The frames so far are kept even if the block fails,
+    because a recording from a camera always ends that way."""
+    if path.suffix.lower() not in VIDEO_SUFFIXES:
+        raise HandflowError(f"{path}: the name of a video must end in one of {', '.join(VIDEO_SUFFIXES)}")
+    last_tick, interruption = -1, None
+
+    def write(image: Image, seconds: float) -> None:
+        nonlocal last_tick
+        if last_tick < 0:
+            stream.height, stream.width = (side + side % 2 for side in image.shape[:2])
+        picture = av.VideoFrame.from_ndarray(image, "rgb24")
+        picture.pts = last_tick = max(last_tick + 1, round(seconds / _TICK))
+        picture.time_base = _TICK
+        container.mux(stream.encode(picture))
+
+    with replacing(path) as draft, av.open(f"file:{draft}", "w") as container:
+        stream = container.add_stream("libx264", 30, {"preset": "veryfast", "crf": "21"})
+        stream.pix_fmt, stream.codec_context.time_base = "yuv420p", _TICK
+        stream.codec_context.thread_count = 1  # The same bytes on any number of cores.
+        try:
+            yield write
+        except (KeyboardInterrupt, GeneratorExit, HandflowError) as error:
+            if last_tick < 0:
+                raise
+            interruption = error
+        container.mux(stream.encode(None))
+    if interruption:
+        raise interruption
+
+
+def write_picture(path: Path, image: Image) -> None:
+    """`image` is RGB or grey."""
+    if not cv2.haveImageWriter(path.suffix):
+        raise HandflowError(f"{path}: the name of a picture must end in .png, .jpg or the like")
+    _, encoded = cv2.imencode(path.suffix, image if image.ndim == 2 else image[..., ::-1])
+    with replacing(path) as draft:
+        draft.write_bytes(encoded.tobytes())
