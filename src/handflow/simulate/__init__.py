@@ -1,0 +1,1 @@
+"""Rendered video of people gesturing."""

@@ -1,0 +1,226 @@
+"""What people do in front of a camera when they are not gesturing."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from handflow.simulate.actor import (
+    AIM,
+    BEND,
+    CROUCH,
+    CURL,
+    ELBOW,
+    HEAD_NOD,
+    HEAD_TILT,
+    HEAD_TURN,
+    HOLDING,
+    LEAN,
+    MOUTH,
+    PLACE,
+    ROLL,
+    TIP,
+    TURN,
+    Actor,
+    hand_pose,
+)
+from handflow.simulate.camera import Camera, Shot
+from handflow.simulate.chance import Chance
+
+Activity = Callable[[Actor, Camera, Chance], None]
+
+
+def _fidget(actor: Actor, side: int, seconds: float, metres: float, chance: Chance, fingers: float = 0.2) -> None:
+    hand, count = actor.hands[side], 60
+    size = np.zeros_like(hand.last)
+    size[TIP], size[AIM], size[CURL], size[ROLL] = metres, fingers, fingers, fingers
+    noise = chance.wander(count, len(size), count / seconds * chance.uniform(0.15, 0.5))
+    hand.follow(hand.last + (noise - noise[0]) * size, seconds)
+
+
+def _shift(actor: Actor, changes: dict[int, float], seconds: float) -> None:
+    pose = actor.body.last.copy()
+    pose[list(changes)] = actor.pose[list(changes)] + list(changes.values())
+    actor.body.move(pose, seconds)
+
+
+def touch_head(actor: Actor, camera: Camera, chance: Chance) -> None:
+    """Also drinking and phoning, and sometimes with both hands."""
+    out, down, ahead = chance.pick(
+        [(0, -0.15, 0.13), (0.1, -0.22, 0.03), (0.04, -0.24, 0.12), (0.05, -0.36, 0.03), (0, 0.05, 0.14)]
+    )
+    holding, stay = chance.odds(0.4), chance.scale(0.15, 2.2)
+    if holding and chance.odds(0.6):
+        reach_out(actor, camera, chance, and_back=False)
+    rise = chance.uniform(0.5, 1.3)
+    for side in (1, -1) if chance.odds(0.15) else (actor.side,):
+        tip = chance.normal((side * out, down, ahead), 0.025)
+        pose = hand_pose(
+            side, tip, (-side * 0.3, -0.5, -0.2), chance.uniform(0.1, 0.9, 2), chance.uniform(0, 2), holding
+        )
+        pose[ELBOW] = side * chance.uniform(0.15, 0.55), chance.uniform(0.05, 0.35), 0.2
+        actor.reach(side, pose, rise, chance)
+        _fidget(actor, side, stay, chance.scale(0.002, 0.018), chance)
+        if chance.odds(0.35):  # Tipping a cup, or smoothing the hair: the elbow goes up and comes down.
+            tipped = actor.hands[side].last.copy()
+            tipped[TIP] += chance.normal((0, -0.06, 0), 0.03)
+            tipped[ELBOW] = side * chance.uniform(0.2, 0.55), chance.uniform(-0.2, 0.1), 0.2
+            actor.hands[side].move(tipped, chance.uniform(0.4, 1))
+            actor.hands[side].wait(chance.uniform(0, 0.6))
+            actor.hands[side].move(pose, chance.uniform(0.4, 1))
+        actor.lower(side, chance)
+    actor.body.wait(rise)
+    _shift(actor, {HEAD_NOD: chance.normal(-0.1, 0.2), HEAD_TILT: chance.normal(0, 0.1)}, 0.7)
+
+
+def reach_out(actor: Actor, camera: Camera, chance: Chance, and_back: bool = True) -> None:
+    """For something on a desk or shelf, or towards the screen."""
+    side, seconds = actor.side, chance.uniform(0.6, 1.4)
+    ahead = min(chance.uniform(0.1, 0.55), abs(camera.position[2]) + 0.5 * (camera.shot is Shot.FIRST_PERSON) - 0.15)
+    tip = (
+        side * chance.uniform(-0.15, 0.8),
+        chance.uniform(0.25, 0.6) if chance.odds(0.8) else chance.uniform(-0.5, 0.25),
+        ahead,
+    )
+    actor.reach(side, hand_pose(side, tip, roll=chance.uniform(0, 2)), seconds, chance)
+    effort = chance.uniform(0, 1)
+    _shift(actor, {LEAN: tip[0] * 0.3 * effort, BEND: 0.3 * effort, TURN: tip[0] * effort, HEAD_TURN: tip[0]}, seconds)
+    _fidget(actor, side, chance.scale(0.15, 1.2), 0.012, chance)
+    actor.gather()
+    _shift(actor, dict.fromkeys((LEAN, BEND, TURN, HEAD_TURN), 0), chance.uniform(0.6, 1.3))
+    if and_back:
+        actor.lower(side, chance)
+
+
+def talk(actor: Actor, camera: Camera, chance: Chance) -> None:
+    """Beats and open palms in front of the chest, with one hand or both."""
+    sides = (1, -1) if chance.odds(0.65) else (actor.side,)
+    height, size, together = chance.uniform(0.08, 0.42), chance.scale(0.025, 0.1), chance.uniform(0, 1)
+    ahead = min(0.3, abs(camera.position[2]) / 2) if camera.shot is not Shot.FIRST_PERSON else 0.4
+    for beat in range(chance.integers(4, 10)):
+        shared, seconds = chance.normal(0, size, 3), chance.uniform(0.22, 0.6) + 0.3 * (beat == 0)
+        pause = chance.uniform(-0.1, 0.1) if chance.odds(0.7) else chance.uniform(0.1, 0.7)
+        for side in sides:
+            tip = np.array([0.16, height, ahead]) + shared * together + chance.normal(0, size, 3) * (1 - together / 2)
+            pose = hand_pose(
+                side, tip * (side, 1, 1), chance.normal(0, 0.5, 3), chance.uniform(0, 0.6, 2), chance.normal(1.3, 0.6)
+            )
+            actor.reach(side, pose, seconds, chance)
+            actor.hands[side].wait(pause)
+        spread = {HEAD_TURN: 0.12, HEAD_NOD: 0.08, HEAD_TILT: 0.05, LEAN: 0.015, TURN: 0.05, MOUTH: 0.8}
+        _shift(actor, {column: chance.normal(0, amount) for column, amount in spread.items()}, seconds + max(pause, 0))
+    for side in sides:
+        actor.lower(side, chance)
+
+
+def show_hand(actor: Actor, camera: Camera, chance: Chance) -> None:
+    """Raise a hand, hold it there or count on its fingers, and put it down."""
+    side, first_person = actor.side, camera.shot is Shot.FIRST_PERSON
+    ahead = chance.uniform(0.35, 0.55) if first_person else min(chance.uniform(0.1, 0.35), camera.position[2] / 2)
+    low, high = camera.in_view(ahead) * 0.7 + camera.in_view(ahead).mean(axis=0) * 0.3
+    tip = np.clip(chance.normal((side * 0.27, -0.1), (0.12, 0.2)), low, high)
+    if first_person:
+        tip = chance.uniform(low, high)
+    pose = hand_pose(side, (*tip, ahead), (0, -1.5, 0), chance.pick([(0, 0), (0, 1), (1, 1)]), chance.normal(0, 0.4))
+    actor.reach(side, pose, chance.uniform(0.55, 1.3), chance)
+    busy = first_person or chance.odds(0.5)
+    _fidget(
+        actor,
+        side,
+        chance.uniform(0.5, 3),
+        chance.scale(0.003, 0.016) if busy else 0.002,
+        chance,
+        0.55 if busy else 0.03,
+    )
+    actor.lower(side, chance)
+
+
+def use_both_arms(actor: Actor, camera: Camera, chance: Chance) -> None:
+    """Stretching, folding the arms, clapping, handling something."""
+    out, down, ahead = chance.pick(
+        [(0.3, -0.65, 0), (0.75, 0, 0), (-0.17, 0.22, 0.15), (0.04, 0.15, 0.28), (0.08, 0.35, 0.3)]
+    )
+    rise, stay, repeats = chance.uniform(0.6, 1.4), chance.uniform(0.3, 2), chance.integers(2, 7) * chance.odds(0.4)
+    for side in (1, -1):
+        pose = hand_pose(side, chance.normal((side * out, down, ahead), 0.03), roll=1.3)
+        pose[HOLDING] = 0 < out < 0.1 and chance.odds(0.5)
+        actor.hands[side].wait(chance.uniform(0, 0.2))
+        actor.reach(side, pose, rise, chance)
+        apart = pose.copy()
+        apart[0] += side * 0.1
+        for target in [apart, pose] * repeats * (abs(out) < 0.1):
+            actor.hands[side].move(target, 0.18)
+        _fidget(actor, side, stay, chance.scale(0.004, 0.03), chance)
+        actor.lower(side, chance)
+
+
+def move_head(actor: Actor, camera: Camera, chance: Chance) -> None:
+    """Nodding, shaking, rolling, or looking about."""
+    seconds, size = chance.uniform(1.2, 4), chance.scale(0.15, 0.8)
+    poses, columns = np.tile(actor.body.last, (120, 1)), [HEAD_TURN, HEAD_NOD, HEAD_TILT]
+    phase = np.linspace(0, 2 * np.pi * seconds * chance.scale(0.35, 2.2) * min(1, 0.45 / size), 120)[:, None]
+    if chance.odds(0.55):
+        weights = chance.pick([(1.3, 0, 0), (0, 0.7, 0), (0, 0, 0.7), (1, 0.7, 0), (0, 0.7, 0.7)])
+        angles = np.sin(phase + np.array([0, np.pi / 2 * chance.sign(), 0])) * weights
+    else:
+        angles = chance.wander(120, 3, 120 / seconds * chance.uniform(0.4, 1)) * (1, 0.4, 0.4)
+    angles *= size * np.minimum(1, np.linspace(0, 6, 120))[:, None] * np.minimum(1, np.linspace(6, 0, 120))[:, None]
+    poses[:, columns] += angles
+    poses[:, [TURN, BEND, LEAN]] += angles * chance.uniform(0, 0.25)
+    poses[:, MOUTH] += np.abs(chance.wander(120, 1, 6)[:, 0]) * chance.odds(0.5)
+    actor.body.follow(poses, seconds)
+
+
+def shift_weight(actor: Actor, camera: Camera, chance: Chance) -> None:
+    """Leaning, swaying, swivelling or bending down."""
+    size = chance.scale(0.4, 2)
+    for _ in range(chance.integers(1, 5)):
+        spread = {0: 0.05, 2: 0.04, LEAN: 0.1, BEND: 0.12, TURN: 0.3, HEAD_TURN: 0.25}
+        changes = {column: chance.normal(0, amount * size) for column, amount in spread.items()}
+        if camera.shot is Shot.FAR and chance.odds(0.3):
+            changes |= {BEND: chance.uniform(0.5, 1.3), TURN: chance.normal(0, 1)}
+        _shift(actor, changes, chance.uniform(0.5, 1.4))
+        actor.body.wait(chance.uniform(-0.2, 0.6))
+    _shift(actor, dict.fromkeys((0, 2, LEAN, BEND, TURN), 0), 1)
+
+
+def sit_or_stand(actor: Actor, camera: Camera, chance: Chance) -> None:
+    for _ in range(chance.integers(1, 3)):
+        pose, bow = actor.body.last.copy(), np.zeros_like(actor.body.last)
+        pose[CROUCH] = chance.uniform(0.3, 0.5) * (-1 if actor.seated else 1) * (abs(pose[CROUCH]) < 0.1)
+        bow[BEND] = chance.uniform(0.2, 0.8)
+        actor.body.move(pose, chance.uniform(0.9, 2), bow)
+        actor.body.wait(chance.uniform(0.2, 1))
+
+
+def walk(actor: Actor, camera: Camera, chance: Chance) -> None:
+    """Across the picture, out of it and back, or towards the camera and away."""
+    actor.seated = False
+    for _ in range(chance.integers(1, 3)):
+        pose = actor.body.last.copy()
+        z = min(pose[2] + chance.normal(0, 1) * chance.odds(0.5), abs(camera.position[2]) - 0.6, 1.5)
+        left, right = camera.in_view(z)[:, 0]
+        way = np.array([chance.uniform(left - 0.6, right + 0.6), 0, z]) - pose[PLACE]
+        pose[TURN] = np.arctan2(way[0], way[2])
+        actor.body.move(pose, 0.6)
+        actor.body.wait(-0.4)
+        pose = pose.copy()
+        pose[PLACE] += way
+        actor.body.move(pose, min(4.5, 0.8 + float(np.linalg.norm(way)) / chance.uniform(0.6, 1.4)))
+        actor.body.wait(chance.uniform(-0.3, 0.5))
+
+
+def keep_still(actor: Actor, camera: Camera, chance: Chance) -> None:
+    actor.body.wait(chance.uniform(0.5, 3))
+
+
+_OF_THE_HANDS: dict[Activity, float] = {reach_out: 2.5, talk: 3.5, show_hand: 2, use_both_arms: 1.2, keep_still: 0.5}
+_IN_PLACE: dict[Activity, float] = {**_OF_THE_HANDS, touch_head: 4, move_head: 2.5, shift_weight: 1.5}
+_ANYWHERE: dict[Activity, float] = {**_IN_PLACE, sit_or_stand: 1.2, walk: 2.5}
+
+
+def pass_time(actor: Actor, camera: Camera, chance: Chance, stay: bool = False) -> None:
+    """One everyday activity. With `stay`, the actor ends where they began."""
+    activities = _OF_THE_HANDS if camera.shot is Shot.FIRST_PERSON else _IN_PLACE if stay else _ANYWHERE
+    actor.gather()
+    chance.weighted(activities)(actor, camera, chance)
+    actor.gather()

@@ -1,0 +1,190 @@
+"""Making a gesture, with all that goes with it: raising the hand, coming back, and lowering it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from handflow.arrays import Floats
+from handflow.simulate.actor import AIM, BEND, CURL, ELBOW, LEAN, ROLL, SHOULDER_METRES, TIP, TURN, Actor, hand_pose
+from handflow.simulate.camera import Camera, Shot
+from handflow.simulate.chance import Chance
+from handflow.simulate.gestures import CIRCLES, WAVE, Gesture
+from handflow.simulate.strokes import Stroke, attempt, scribble
+from handflow.simulate.track import Track
+
+
+@dataclass(frozen=True)
+class Span:
+    """When a gesture happens, in seconds."""
+
+    label: str
+    start: float
+    recognisable: float
+    end: float
+
+
+class Performer:
+    """Gives one hand of an actor its gestures, in a manner that stays the same throughout a scene."""
+
+    def __init__(self, actor: Actor, camera: Camera, chance: Chance, pointing: bool) -> None:
+        self.spans: list[Span] = []
+        self._actor, self._camera, self._chance, self._side = actor, camera, chance, actor.side
+        self._first_person = camera.shot is Shot.FIRST_PERSON
+        self._curl = (0.0, 1.0) if pointing else chance.weighted({(0.0, 0.0): 5, (0.25, 0.3): 3, (1.0, 1.0): 1})
+        self._pivots = not self._first_person and chance.odds(0.4)
+        if self._first_person:
+            self._z = chance.uniform(0.42, 0.6)
+        else:
+            self._z = min(chance.uniform(0.15, 0.42), camera.position[2] - chance.uniform(0.2, 0.36))
+
+    @property
+    def hand(self) -> Track:
+        return self._actor.hands[self._side]
+
+    def plan(self, gesture: Gesture | None) -> tuple[Floats, float, float]:
+        """The poses of one attempt, how long it takes, and the share that makes it recognisable. None is a scribble."""
+        stroke = attempt(gesture, self._chance) if gesture else scribble(self._chance)
+        points = self._placed(stroke, gesture)
+        return self._poses(points, stroke, gesture), self._seconds(stroke, points, gesture), stroke.recognisable_share
+
+    def begin_at(self, pose: Floats) -> None:
+        self._actor.hands[self._side] = Track(pose)
+
+    def get_ready(self, pose: Floats) -> None:
+        chance = self._chance
+        distance = float(np.linalg.norm(pose[TIP] - self.hand.last[TIP]))
+        seconds = (0.35 + 0.5 * distance) * chance.scale(0.75, 1.7)
+        # Close to a webcam, the hand often goes up outside the picture.
+        aside = self._camera.shot is Shot.CLOSE and chance.odds(0.3)
+        self._actor.reach(self._side, pose, seconds, chance, aside)
+        self.hold(-seconds * chance.uniform(0, 0.3) if chance.odds(0.45) else chance.scale(0.05, 0.9))
+
+    def make(self, label: str | None, poses: Floats, seconds: float, recognisable_share: float) -> None:
+        start, body = self.hand.now, self._actor.body
+        poses = poses - poses[0] + self.hand.last
+        self.hand.follow(poses, seconds)
+        if label:
+            self.spans.append(Span(label, start, start + recognisable_share * seconds, start + seconds))
+        if self._first_person:
+            return
+        # The trunk turns with the arm.
+        travel = poses[:, TIP] - poses[0, TIP]
+        sway = np.tile(body.last, (len(poses), 1))
+        sway[:, TURN] += travel[:, 0] * self._chance.uniform(0, 0.3)
+        sway[:, LEAN] += (travel[:, 0] + self._side * travel[:, 1]) * self._chance.uniform(-0.03, 0.06)
+        body.now = start
+        body.follow(sway, seconds)
+
+    def come_back(self, poses: Floats, seconds: float, share: float) -> None:
+        """A swipe's return stroke: soon after it, and lazier, lower or further from the camera."""
+        chance = self._chance
+        self.hand.wait(chance.uniform(-0.05, 0.35))
+        target = poses[-1] + (poses[0] - poses[-1]) * share
+        bow = np.zeros_like(target)
+        width = abs(poses[0, 0] - poses[-1, 0])
+        bow[TIP] = chance.normal(0, 0.03), width * chance.uniform(0, 0.35), -chance.uniform(0, 0.12)
+        target[1] += (1 - min(share, 1)) * width * chance.uniform(0, 0.6)
+        self.hand.move(target, max(0.4, min(seconds, 0.9) * chance.uniform(1.1, 2)), bow)
+
+    def hold(self, seconds: float) -> None:
+        """Keep the hand up, though seldom quite still."""
+        if seconds > 0.3 and self._chance.odds(0.4):
+            pose = self.hand.last.copy()
+            pose[TIP] += self._chance.normal(0, 0.015, 3)
+            pose[AIM] += self._chance.normal(0, 0.3, 3)
+            pose[ROLL] += self._chance.normal(0, 0.4)
+            self.hand.move(pose, seconds)
+        else:
+            self.hand.wait(seconds)
+
+    def lower(self) -> None:
+        self._actor.lower(self._side, self._chance)
+
+    def _placed(self, stroke: Stroke, gesture: Gesture | None) -> Floats:
+        """The stroke in metres, somewhere in reach and in view."""
+        chance, side, shot = self._chance, self._side, self._camera.shot
+        straight = gesture is not None and gesture.straight
+        seen = self._camera.in_view(self._z)
+        beyond = chance.uniform(0.95, 1.4) if straight and shot is Shot.CLOSE else chance.uniform(0.85, 1.05)
+        seen = seen.mean(axis=0) + (seen - seen.mean(axis=0)) * beyond
+        if self._first_person:  # The hand hangs below its fingertip, and people keep it in sight.
+            seen[1, 1] -= 0.15 * (seen[1, 1] - seen[0, 1])
+        reach = np.array([[side * 0.22 - 0.58, -0.65], [side * 0.22 + 0.58, 0.42]])
+        low, high = np.maximum(seen[0], reach[0]), np.minimum(seen[1], reach[1])
+        room, extent = np.maximum(high - low, 0.08), np.maximum(np.ptp(stroke.points, axis=0), 1e-3)
+        smallest, largest = gesture.size if gesture else chance.pick([(0.02, 0.2), (0.15, 0.5), (0.3, 0.9)])
+        if self._first_person:
+            smallest *= 1.7 if gesture in CIRCLES else 1.1
+        elif shot is Shot.CLOSE:
+            smallest, largest = smallest * 1.6, min(1, largest * 1.1)
+        elif not straight:
+            largest *= 0.8
+        size = chance.uniform(smallest, largest) * (room / extent).min()
+        # A swipe may run out of the picture at its ends, but not along its side.
+        slack = np.maximum(room - extent * size - (0.12 + 0.5 * room * max(0, 1 - 1 / beyond)) * (extent < 0.5), 0)
+        liked = np.array([side * 0.38, -0.28] if gesture is WAVE else [side * 0.2, -0.02])
+        if self._first_person:
+            liked = (low + high) / 2
+        elif straight and extent[1] > extent[0]:
+            liked = np.array([side * 0.3, -0.15])
+        centre = chance.normal(liked, (0.13, 0.17))
+        middle = (low + high) / 2
+        outside = np.abs(centre - middle) > slack / 2
+        centre = np.where(outside, middle + np.sign(centre - middle) * slack / 2 * chance.uniform(-0.5, 1, 2), centre)
+        body = self._actor.body.last  # The hand is placed from the torso, which is not square to the camera.
+        aside = np.array([body[TURN] * self._z + body[LEAN] * (0.5 - centre[1]), body[BEND] * self._z])
+        placed: Floats = centre - aside + stroke.points * size
+        return placed
+
+    def _poses(self, points: Floats, stroke: Stroke, gesture: Gesture | None) -> Floats:
+        chance, side = self._chance, self._side
+        sweeps = gesture is not None and (gesture.straight or gesture is WAVE)
+        aim = np.array([chance.normal(0, 0.3), -1, chance.normal(0, 0.3)]) * chance.uniform(0, 2)
+        poses = np.tile(hand_pose(side, (0, 0, self._z), aim, self._curl, chance.normal(0, 0.5)), (len(points), 1))
+        poses[:, :2] = points
+        centre = points.mean(axis=0)
+        if gesture is None and chance.odds(0.6):
+            for part in (AIM, CURL):
+                poses[:, part] += chance.scale(0.2, 0.9) * chance.wander(
+                    len(poses), part.stop - part.start, chance.uniform(12, 40)
+                )
+        if self._first_person:
+            poses[:, AIM] += np.array([-side * 0.2, -0.8, 0])
+            poses[:, ELBOW] = side * chance.uniform(0.05, 0.45), 0.45, 0.2
+            return poses
+        upper_arm = np.array(
+            [0.6 * centre[0] - side * 0.08, centre[1] + chance.uniform(0.05, 0.4), chance.uniform(0.03, 0.2)]
+        )
+        upright = np.ptp(points[:, 1]) > np.ptp(points[:, 0])
+        if sweeps and upright and chance.odds(0.6):  # The elbow goes out, and the forearm is level or nearly so.
+            upper_arm = np.array([side * 0.3, chance.uniform(-0.03, 0.2), chance.uniform(0.05, 0.2)])
+            poses[:, AIM] = np.array([-side, 0, 0.2]) * chance.uniform(0, 2) * (not self._pivots)
+        elbow = np.array([side * SHOULDER_METRES, 0, 0]) + 0.29 * upper_arm / np.linalg.norm(upper_arm)
+        poses[:, ELBOW] = elbow
+        if self._pivots and self._camera.shot is not Shot.CLOSE:
+            poses[:, 2] = elbow[2] + np.sqrt(np.maximum(0.4**2 - ((points - elbow[:2]) ** 2).sum(axis=1), 0.003))
+            poses[:, AIM] *= 0.25
+        else:
+            poses[:, 2] += chance.uniform(0, 0.2) * self._z * (1 - 4 * (stroke.points**2).sum(axis=1))
+        # The wrist does some of the work, and in a flick all of it.
+        poses[:, AIM][:, :2] += stroke.points * (chance.scale(0.4, 4.5) if sweeps else chance.uniform(0, 1.2))
+        if sweeps and gesture is not WAVE and chance.odds(0.5):
+            poses[:, ROLL] = np.pi / 2 + chance.normal(0, 0.4) + stroke.points.sum(axis=1) * chance.normal(0, 1.2)
+        return poses
+
+    def _seconds(self, stroke: Stroke, points: Floats, gesture: Gesture | None) -> float:
+        chance, metres = self._chance, np.ptp(points, axis=0)
+        if gesture is WAVE:
+            return stroke.length * (0.1 + 0.6 * float(metres.max())) * chance.scale(0.7, 1.65)
+        straight = gesture is not None and gesture.straight
+        if gesture and gesture.recorded:  # A recording has its pauses in it.
+            pace = chance.uniform(1.5, 3.0)
+        elif self._first_person:
+            pace = chance.uniform(0.6, 7.5) if straight else chance.uniform(1, 5.2 if gesture else 3.2)
+        elif not straight:
+            pace = chance.scale(0.7, 2.1) if gesture and gesture.cycles else chance.uniform(0.8, 3.0)
+        elif metres[0] > metres[1]:
+            pace = chance.scale(0.55, 2.2) * (0.85 + float(metres[0]) * chance.uniform(0, 1.3))
+        else:  # A slow move up or down is the hand being raised or lowered.
+            pace = chance.scale(0.55, 1.7)
+        return min((0.2 + 0.3 * stroke.length) * pace, 8.0)

@@ -1,0 +1,145 @@
+"""A scene: who does what, before which camera."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from handflow.simulate.actor import Actor
+from handflow.simulate.camera import Camera, Shot
+from handflow.simulate.chance import Chance
+from handflow.simulate.everyday import pass_time
+from handflow.simulate.gestures import SWIPES, Gesture
+from handflow.simulate.performance import Performer, Span
+from handflow.simulate.sensor import Sensor
+from handflow.simulate.wardrobe import Look, dress
+
+ASPECTS = {4 / 3: 5, 16 / 9: 4, 3 / 2: 1, 1.0: 0.6, 3 / 4: 0.5, 9 / 16: 0.9}
+
+
+@dataclass(frozen=True)
+class Scene:
+    camera: Camera
+    sensor: Sensor
+    people: list[tuple[Actor, Look]]  # From back to front; the performer is last.
+    spans: list[Span]
+    seconds: float
+    bodiless: bool  # Only the performer's preferred arm is drawn.
+    seed: int
+
+    @property
+    def aspect(self) -> float:
+        """Of the video, black bars included."""
+        return self.camera.aspect / (1 - self.sensor.bars[0])
+
+
+class Stage:
+    """Builds a scene, one action after another."""
+
+    def __init__(self, shot: Shot, chance: Chance, pointing: bool = False, aspect: float | None = None) -> None:
+        self._chance = chance
+        self._camera = Camera.place(shot, aspect or chance.weighted(ASPECTS), chance)
+        self._actor = Actor.at_rest(chance, seated=chance.odds(0.25 if shot is Shot.FAR else 0.6))
+        self._performer = Performer(self._actor, self._camera, chance, pointing)
+        self._gestured = False
+
+    def pause(self, seconds: float) -> None:
+        self._actor.gather()
+        self._performer.hand.wait(seconds)
+
+    def pass_time(self, stay: bool = True) -> None:
+        pass_time(self._actor, self._camera, self._chance, stay)
+
+    def trimmed(self, gesture: Gesture | None) -> None:
+        """The stroke and hardly anything else, as in a clip that someone has cut."""
+        chance, performer = self._chance, self._performer
+        poses, *timing = performer.plan(gesture)
+        performer.begin_at(poses[0])
+        performer.hand.wait(chance.uniform(0, 0.7) * chance.odds(0.6))
+        performer.make(gesture.label if gesture else None, poses, *timing)
+        performer.hand.wait(chance.uniform(0, 0.7) * chance.odds(0.6))
+        self._gestured = True
+
+    def gesture(self, gesture: Gesture | None, times: int = 1, ready: bool = False, answered: bool = False) -> None:
+        """Raise the hand, make the gesture, and lower the hand. None makes a scribble.
+
+        With `ready`, the scene opens on a raised hand. With `answered`, a pause and the opposite swipe follow a swipe.
+        """
+        chance, performer, label = self._chance, self._performer, gesture.label if gesture else None
+        poses, seconds, share = performer.plan(gesture)
+        if ready:
+            performer.begin_at(poses[0])
+            performer.hold(chance.scale(0.05, 1.8))
+        else:
+            self._actor.gather()
+            performer.get_ready(poses[0])
+        straight = gesture in SWIPES
+        for again in reversed(range(times)):
+            performer.make(label, poses, seconds * chance.scale(0.9, 1.1), share)
+            if again and straight:
+                performer.come_back(poses, seconds, 1)
+                performer.hand.wait(chance.uniform(0, 0.5))
+            elif again:
+                performer.hand.wait(chance.uniform(0.5, 1))
+                performer.get_ready(poses[0])
+        if gesture and straight and answered:
+            performer.hold(chance.uniform(0.7, 2.2))
+            poses = poses[::-1]
+            performer.make(SWIPES[SWIPES.index(gesture) ^ 1].label, poses, seconds * chance.scale(0.8, 1.15), share)
+        if straight and label != "swipe_down" and chance.odds(0.3):
+            performer.come_back(poses, seconds, chance.uniform(0.4, 1))
+        settle = chance.uniform(-0.15, 0.1) if straight or (gesture and gesture.cycles) else chance.uniform(0, 0.3)
+        performer.hold(settle if chance.odds(0.45) else chance.scale(0.15, 1.6))
+        performer.lower()
+        self._gestured = True
+
+    def scene(self, frames_per_second: float, harsh: bool = True) -> Scene:
+        """A harsh scene may have any camera and any company."""
+        chance, camera, actor = self._chance, self._camera, self._actor
+        seconds, first_person, look = actor.gather(), camera.shot is Shot.FIRST_PERSON, dress(chance)
+        people = [(actor, look)]
+        bodiless = first_person or (harsh and self._gestured and chance.odds(0.04))
+        sensor = Sensor(frames_per_second, frames_per_second, noise=2)
+        if harsh:
+            sensor = Sensor.any(chance, chance.odds(0.8 if first_person else 0.12), frames_per_second, camera.aspect)
+            if bodiless and chance.odds(0.2 if first_person else 0.7):
+                people = [(actor, look.hand_only(chance))]
+            while not bodiless and len(people) < 3 and chance.odds(0.1 if self._gestured else 0.25):
+                people.insert(0, (self._bystander(seconds), dress(chance)))
+        for person, _ in people:
+            person.finish(seconds, chance, steady=first_person or not harsh)
+        return Scene(camera, sensor, people, self._performer.spans, seconds, bodiless, int(chance.integers(2**62)))
+
+    def _bystander(self, seconds: float) -> Actor:
+        chance, z = self._chance, -self._chance.scale(0.1, 2.5)
+        x = chance.uniform(*self._camera.in_view(z)[:, 0])
+        actor = Actor.at_rest(chance, seated=chance.odds(0.3), place=(np.copysign(max(abs(x), 0.45), x), 0, z))
+        while actor.gather() < seconds:
+            pass_time(actor, self._camera, chance)
+        return actor
+
+
+def improvise(gestures: Sequence[Gesture | None], stage: Stage, chance: Chance) -> None:
+    """An untrimmed scene around one of these gestures, and now and then a second."""
+    gesture, ready = chance.pick(gestures), chance.odds(0.33)
+    if not ready:
+        stage.pause(chance.uniform(0, 0.8))
+        if chance.odds(0.12):
+            stage.pass_time()
+    straight = gesture in SWIPES
+    twice = chance.odds(0.2 if straight else 0.05)
+    stage.gesture(gesture, 1 + twice, ready, answered=not twice and chance.odds(0.5 if ready else 0.12))
+    stage.pause(chance.uniform(0, 0.5))
+    if chance.odds(0.15):
+        stage.gesture(chance.pick(gestures))
+    elif chance.odds(0.08):
+        stage.pass_time(stay=False)
+
+
+def idle(stage: Stage, chance: Chance) -> None:
+    """A scene with no gesture in it."""
+    stage.pause(chance.uniform(0, 0.6))
+    if chance.odds(0.3):
+        stage.pass_time()
+    stage.pass_time(stay=False)
+    stage.pause(chance.uniform(0, 0.5))

@@ -1,0 +1,119 @@
+"""What a real camera does to a picture: shake, exposure, focus, noise, uneven frame times, black bars."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from handflow.arrays import Floats, Image
+from handflow.simulate.chance import Chance
+
+
+@dataclass(frozen=True)
+class Sensor:
+    frames_per_second: float = 30.0  # Of the stream, repeats included.
+    distinct_per_second: float = 30.0
+    drop_share: float = 0.0
+    exposure_seconds: float = 0.015
+    shake: float = 0.0  # In picture heights.
+    brightness: float = 1.0
+    exposure_drift: float = 0.0
+    noise: float = 0.0  # In grey levels.
+    defocus: float = 0.0  # In picture heights.
+    bars: tuple[float, float] = (0.0, 0.0)  # The share of the width and of the height that is black.
+    disturbances: int = 0  # Captions and screens that change by themselves, and knocks.
+
+    @classmethod
+    def any(cls, chance: Chance, hand_held: bool, frames_per_second: float, aspect: float) -> "Sensor":
+        slow = chance.odds(0.18)
+        distinct = min(frames_per_second, chance.uniform(6, 12)) if slow else frames_per_second
+        pillars = max(0.0, 1 - aspect / chance.pick((4 / 3, 16 / 9)))
+        return cls(
+            frames_per_second=frames_per_second,
+            distinct_per_second=distinct,
+            drop_share=chance.uniform(0, 0.15) * chance.odds(0.15),
+            exposure_seconds=chance.uniform(0.4, 1) / distinct if slow else chance.scale(0.004, 0.06),
+            shake=chance.scale(0.0015, 0.025) * hand_held,
+            brightness=chance.scale(0.25, 0.7) if chance.odds(0.15) else chance.uniform(0.7, 1.25),
+            exposure_drift=chance.scale(0.005, 0.12) * chance.odds(0.4),
+            noise=chance.scale(0.3, 5) * chance.odds(0.75),
+            defocus=chance.uniform(0.003, 0.009) * chance.odds(0.35),
+            bars=(0.0, 0.0) if chance.odds(0.85) else chance.pick([(pillars, 0.0), (pillars, 0.0), (0.0, 0.2)]),
+            disturbances=int(chance.integers(1, 5)) * chance.odds(0.22),
+        )
+
+    def schedule(self, seconds: float, chance: Chance) -> tuple[Floats, Floats]:
+        """When each frame of the stream is shown, and when its picture was taken."""
+        shown = np.arange(max(2, int(seconds * self.frames_per_second) + 1)) / self.frames_per_second
+        taken = np.floor(shown * self.distinct_per_second + 1e-6) / self.distinct_per_second
+        taken[chance.random(len(taken)) < self.drop_share] = 0
+        return shown, np.maximum.accumulate(taken)
+
+    def record(self, pictures: Iterable[Image], times: Floats, offsets: Floats, chance: Chance) -> Iterator[Image]:
+        """`offsets` come from `sway`."""
+        gains = self.brightness * np.exp(
+            self.exposure_drift * chance.wander(len(times), 1, chance.uniform(4, 20))[:, 0]
+        )
+        if chance.odds(self.exposure_drift * 2):  # A lamp goes on or off.
+            gains[chance.integers(len(gains)) :] *= chance.scale(0.3, 2)
+        patches = [_Patch(times[-1], chance) for _ in range(self.disturbances)]
+        grain = None
+        for picture, seconds, gain, (x, y, turn) in zip(pictures, times, gains, offsets, strict=True):
+            height, width = picture.shape[:2]
+            if x or y:
+                matrix = cv2.getRotationMatrix2D((width / 2, height / 2), turn * 40, 1)
+                matrix[:, 2] += x * height, y * height
+                picture = cv2.warpAffine(picture, matrix, (width, height), borderMode=cv2.BORDER_REFLECT)
+            if self.defocus:
+                picture = cv2.GaussianBlur(picture, (0, 0), self.defocus * height)
+            for patch in patches:
+                patch.draw(picture, seconds)
+            if grain is None:
+                grain = _grain(picture.shape, self.noise, chance)
+            top, left = chance.integers(32, size=2)
+            picture = cv2.addWeighted(picture, gain, grain[top : top + height, left : left + width], 0.125, -16)
+            across, down = round(self.bars[0] * width / 2), round(self.bars[1] * height / 2)
+            picture[:, :across] = picture[:, width - across :] = picture[:down] = picture[height - down :] = 0
+            yield picture
+
+    def sway(self, times: Floats, chance: Chance) -> Floats:
+        """The camera's own x, y and roll at these times."""
+        count = int(times[-1] * 60) + 1
+        path = 1.5 * chance.wander(count, 3, 70) + chance.uniform(0.05, 0.3) * chance.wander(count, 3, 11)
+        path *= self.shake
+        if self.disturbances and chance.odds(0.4):  # Someone knocks the desk.
+            path[chance.integers(count) :] += chance.normal(0, 0.006, 3)
+        sway: Floats = path[(times * 60).astype(int)]
+        return sway
+
+
+def _grain(shape: tuple[int, ...], noise: float, chance: Chance) -> Image:
+    """In eighths of a grey level, about 128. It is larger than a frame, so each frame can take another part."""
+    height, width, coarseness = shape[0] + 32, shape[1] + 32, chance.pick((1, 1, 2, 3))
+    grain = chance.standard_normal((height // coarseness, width // coarseness, *shape[2:]), np.float32)
+    return cv2.resize((128 + 8 * noise * grain).clip(0, 255).astype(np.uint8), (width, height))
+
+
+class _Patch:
+    """A screen that flickers, or a caption that keeps changing."""
+
+    def __init__(self, seconds: float, chance: Chance) -> None:
+        self._corner, self._size = chance.uniform(0, 0.9, 2), np.array([chance.scale(0.015, 0.25) for _ in range(2)])
+        self._period = chance.scale(0.08, 3)
+        self._caption = chance.odds(0.5)
+        self._levels = chance.normal(0, chance.scale(4, 70), int(seconds / self._period) + 1)
+
+    def draw(self, picture: Image, seconds: float) -> None:
+        (top, left), (bottom, right) = (np.array([self._corner, self._corner + self._size]) * picture.shape[:2]).astype(
+            int
+        )
+        area = picture[top:bottom, left:right]
+        level = self._levels[int(seconds / self._period)]
+        if not self._caption:
+            area[:] = (area + level).clip(0, 255)
+        elif level > 0:
+            size = min(0.1, self._size[0]) * len(picture) / 22
+            cv2.putText(
+                picture, f"{level:.2f}", (left, bottom), cv2.FONT_HERSHEY_SIMPLEX, size, (230, 230, 230), 1, cv2.LINE_AA
+            )
