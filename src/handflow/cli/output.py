@@ -1,0 +1,77 @@
+"""Results go to stdout; messages and progress go to stderr."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+import typer
+
+from handflow.errors import HandflowError
+from handflow.terms import Progress
+
+if TYPE_CHECKING:
+    from handflow.runtime.spotting import Event
+
+
+def printable(text: str) -> str:
+    """A file name or label cannot send control codes to the terminal."""
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+
+
+def show(text: str) -> None:
+    typer.echo(printable(text))
+
+
+def tell(text: str) -> None:
+    typer.echo(printable(text), err=True)
+
+
+def show_json(record: dict[str, object]) -> None:
+    typer.echo(json.dumps(record))
+
+
+def event_line(event: "Event") -> str:
+    return f"{event.at:7.2f} s  {event.label:<12} {event.score:.2f}"
+
+
+class Failures:
+    """Reports bad input as it is met, and ends the command with exit code 1 if there was any."""
+
+    def __init__(self) -> None:
+        self.count = 0
+
+    def report(self, error: Exception) -> None:
+        self.count += 1
+        tell(f"handflow: {error}")
+
+    def __enter__(self) -> "Failures":
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, HandflowError | OSError) and not isinstance(error, BrokenPipeError):
+            self.report(error)
+        elif error:
+            return
+        if self.count:
+            raise typer.Exit(1)
+
+
+@contextmanager
+def progress_bars() -> Iterator[Progress]:
+    from rich.console import Console
+    from rich.progress import Progress as Bars
+    from rich.progress import TaskID
+
+    console = Console(stderr=True)
+    with Bars(console=console, transient=True, disable=not console.is_terminal, redirect_stdout=False) as bars:
+        stages: dict[str, TaskID] = {}
+
+        def progress(stage: str, done: int, total: int, remark: str) -> None:
+            if stage not in stages:
+                stages[stage] = bars.add_task(stage)
+            bars.update(stages[stage], completed=done, total=total)
+            if remark:
+                console.print(f"{stage} {done}/{total}: {remark}", markup=False, soft_wrap=True)
+
+        yield progress

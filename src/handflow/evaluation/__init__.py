@@ -1,0 +1,1 @@
+"""Metrics, and drawing results on frames."""

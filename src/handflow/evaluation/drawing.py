@@ -1,0 +1,63 @@
+"""Showing what a stream sees: the hand's trail, the scores and the events."""
+
+from collections import deque
+from itertools import pairwise
+
+import cv2
+import numpy as np
+
+from handflow.arrays import Floats, Image
+from handflow.runtime.spotting import Event
+from handflow.runtime.stream import Stream
+from handflow.terms import NONE
+from handflow.video.frame import LONGEST_SIDE, Frame
+
+TRAIL_SECONDS = 1.0
+BANNER_SECONDS = 1.2
+_ACCENT, _WHITE, _GREY = (60, 230, 160), (255, 255, 255), (110, 110, 110)
+_ROW, _PANEL_WIDTH, _BAR_WIDTH = 18, 165, 60
+
+
+class Overlay:
+    def __init__(self, stream: Stream) -> None:
+        self._stream = stream
+        self._trail: deque[tuple[float, Floats]] = deque()
+        self._event: Event | None = None
+
+    def draw(self, frame: Frame, events: list[Event]) -> Image:
+        """Call it after the stream has taken the frame."""
+        scale = LONGEST_SIDE / max(frame.image.shape)  # One size, so that text is legible on a small video.
+        picture: Image = cv2.resize(frame.image, None, fx=scale, fy=scale)
+        self._event = events[-1] if events else self._event
+        self._draw_trail(picture, frame.seconds)
+        self._draw_scores(picture)
+        if self._event and frame.seconds - self._event.at < BANNER_SECONDS:
+            picture[-44:] //= 3
+            _write(picture, self._event.label, (12, len(picture) - 13), 0.9, _ACCENT)
+        return picture
+
+    def _draw_trail(self, picture: Image, seconds: float) -> None:
+        while self._trail and self._trail[0][0] < seconds - TRAIL_SECONDS:
+            self._trail.popleft()
+        if hand := self._stream.hand:
+            point = np.array(hand) * picture.shape[1::-1]
+            if self._trail and seconds - self._trail[-1][0] < 0.2:
+                point = (point + self._trail[-1][1]) / 2
+            self._trail.append((seconds, point))
+        for (before, start), (after, end) in pairwise(self._trail):
+            if after - before < 0.2:
+                thickness = 1 + round(5 * (1 - (seconds - after) / TRAIL_SECONDS))
+                cv2.line(picture, start.astype(int).tolist(), end.astype(int).tolist(), _ACCENT, thickness, cv2.LINE_AA)
+
+    def _draw_scores(self, picture: Image) -> None:
+        scores = {label: score for label, score in self._stream.scores.items() if label != NONE}
+        picture[: _ROW * len(scores) + 8, :_PANEL_WIDTH] //= 3
+        left = _PANEL_WIDTH - _BAR_WIDTH - 6
+        for row, (label, score) in enumerate(scores.items(), 1):
+            _write(picture, label, (6, _ROW * row), 0.42, _WHITE)
+            picture[_ROW * row - 9 : _ROW * row, left : left + _BAR_WIDTH] = _GREY
+            picture[_ROW * row - 9 : _ROW * row, left : left + round(_BAR_WIDTH * score)] = _ACCENT
+
+
+def _write(picture: Image, text: str, corner: tuple[int, int], size: float, colour: tuple[int, int, int]) -> None:
+    cv2.putText(picture, text, corner, cv2.FONT_HERSHEY_SIMPLEX, size, colour, 1, cv2.LINE_AA)

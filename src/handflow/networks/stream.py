@@ -1,0 +1,120 @@
+"""The `stream` network: a small convolutional encoder for each step, and a recurrent head for each set of gestures."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from handflow.motion.inputs import CELLS, CONTEXT_NAMES, HALF_SPEED, MAP_NAMES
+
+GRID = CELLS // 4
+EMBEDDING = 96
+TRACK = 6
+MEMORY = 128
+
+
+class Encoding(NamedTuple):
+    features: Tensor  # The hand's track, then an embedding of everything else.
+    attention: Tensor  # Logits for where the hand is, over the GRID x GRID cells of the window.
+    hand: Tensor  # In shares of the picture from its middle.
+    velocity: Tensor  # The hand's, squashed as flow is.
+    presence: Tensor  # The logit that a hand is moving in the window.
+
+
+class Verdict(NamedTuple):
+    """Logits have `none` first."""
+
+    event: Tensor  # Which gesture has just been made.
+    summary: Tensor  # Which gesture was made last, however long ago.
+    timing: Tensor  # Seconds since the gesture began, and since it ended.
+
+
+def hand_track(position: Tensor, velocity: Tensor, presence: Tensor, elapsed: Tensor) -> Tensor:
+    """The part of a head's input that a bare path can supply too. Lengths are in mean sides of the picture."""
+    squashed = velocity / (velocity.norm(dim=-1, keepdim=True) + 0.25)
+    return torch.cat([5 * presence * position, 5 * squashed, 2 * presence - 1, 15 * elapsed - 1], dim=-1)
+
+
+class _Convolution(nn.Module):
+    """With batch norm and ReLU. The kernel is kept as a matrix, which is what the Muon optimiser takes."""
+
+    def __init__(self, inputs: int, outputs: int, stride: int, size: int = 3) -> None:
+        super().__init__()
+        self.shape, self.stride = (outputs, size, size, inputs), stride
+        self.kernel = nn.Parameter(nn.init.kaiming_normal_(torch.empty(outputs, size * size * inputs)))
+        self.norm = nn.BatchNorm2d(outputs)
+
+    def forward(self, maps: Tensor) -> Tensor:
+        kernel = self.kernel.view(self.shape).permute(0, 3, 1, 2)
+        return functional.relu(self.norm(functional.conv2d(maps, kernel, stride=self.stride, padding=1)), inplace=True)
+
+
+class MotionEncoder(nn.Module):
+    """Finds the moving hand, and describes it and its surroundings."""
+
+    cell_centres: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.fine = nn.Sequential(
+            _Convolution(len(MAP_NAMES), 16, 2, size=4), _Convolution(16, 32, 2), _Convolution(32, 48, 1)
+        )
+        self.coarse = nn.Sequential(_Convolution(48, 64, 2), _Convolution(64, 64, 1))
+        self.fine_attention, self.coarse_attention = nn.Linear(48, 1), nn.Linear(64, 4)
+        self.layout = nn.Linear(64, 6)
+        self.mix = nn.Linear(48 + 64 + 6 * (GRID // 2) ** 2 + len(CONTEXT_NAMES) + 4, EMBEDDING)
+        self.norm = nn.LayerNorm(EMBEDDING)
+        self.motion = nn.Linear(EMBEDDING, 3)
+        centres = (torch.arange(GRID) + 0.5) / GRID - 0.5
+        self.register_buffer("cell_centres", torch.cartesian_prod(centres, centres).flip(1), persistent=False)
+
+    def forward(self, maps: Tensor, context: Tensor) -> Encoding:
+        """`maps` is steps x CELLS x CELLS x channels, on the int8 scale."""
+        fine = self.fine(maps.permute(0, 3, 1, 2) / 64)
+        coarse = self.coarse(fine).permute(0, 2, 3, 1)
+        fine = fine.permute(0, 2, 3, 1).flatten(1, 2)
+        from_coarse = self.coarse_attention(coarse).unflatten(3, (2, 2)).transpose(2, 3).flatten(1)
+        attention = (self.fine_attention(fine)[..., 0] + from_coarse).float()
+        weights = attention.softmax(dim=1)
+        in_window = (weights[..., None] * self.cell_centres).sum(dim=1)
+        hand = context[:, :2] + in_window * context[:, 2:4]
+        seen = [(weights[:, None] @ fine)[:, 0], coarse.mean(dim=(1, 2)), self.layout(coarse).flatten(1)]
+        embedding = self.norm(
+            functional.relu(self.mix(torch.cat([*seen, 4 * context, 6 * in_window, 6 * hand], dim=1))).float()
+        )
+        motion = self.motion(embedding).float()
+        velocity, presence = motion[:, :2], motion[:, 2:]
+        elapsed, side, aspect = (context[:, CONTEXT_NAMES.index(name), None] for name in ("elapsed", "side", "aspect"))
+        unsquashed = velocity * HALF_SPEED * side / (1 - velocity.norm(dim=1, keepdim=True)).clamp(min=0.12)
+        track = hand_track(hand * torch.cat([aspect, -aspect], dim=1).exp(), unsquashed, presence.sigmoid(), elapsed)
+        return Encoding(torch.cat([track.detach(), embedding], dim=1), attention, hand, velocity, presence[:, 0])
+
+
+class GestureHead(nn.Module):
+    def __init__(self, gestures: int) -> None:
+        super().__init__()
+        self.sizes = [gestures + 1, gestures + 1, 2]
+        self.memory = nn.LSTM(TRACK + EMBEDDING, MEMORY, batch_first=True)
+        self.verdict = nn.Sequential(nn.Linear(MEMORY, 64), nn.ReLU(), nn.Linear(64, sum(self.sizes)))
+        with torch.no_grad():  # Forget gates start with memories of 1 to 40 steps.
+            self.memory.get_parameter("bias_ih_l0")[MEMORY : 2 * MEMORY] = torch.linspace(1, 40, MEMORY).log()
+
+    def forward(self, features: Tensor, state: Tensor) -> tuple[Verdict, Tensor]:
+        """`features` is sequences x steps x channels, and `state` is 2 x sequences x MEMORY."""
+        outputs, last = self.memory(features, (state[:1], state[1:]))
+        return Verdict(*self.verdict(outputs).float().split(self.sizes, dim=2)), torch.cat(last)
+
+
+class StreamStep(nn.Module):
+    """One step of an encoder and a head, with its state explicit: the graph that a model file holds."""
+
+    def __init__(self, encoder: MotionEncoder, head: GestureHead) -> None:
+        super().__init__()
+        self.encoder, self.head = encoder, head
+
+    def forward(self, maps: Tensor, context: Tensor, state: Tensor) -> tuple[Tensor, ...]:
+        encoding = self.encoder(maps[None].float(), context[None])
+        verdict, state = self.head(encoding.features[None], state[:, None])
+        hand = torch.cat([encoding.hand[0], encoding.presence.sigmoid()])
+        return verdict.event[0, 0].softmax(0), verdict.summary[0, 0].softmax(0), verdict.timing[0, 0], hand, state[:, 0]

@@ -1,0 +1,1 @@
+"""The model file, clip classification, the stream and event spotting."""

@@ -1,0 +1,126 @@
+"""Rendered takes become batches, with what the network should say at every step."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.utils.data import Dataset
+
+from handflow.arrays import Floats
+from handflow.motion.inputs import CONTEXT_NAMES, FREEZE_STEPS, squash_velocity
+from handflow.simulate.corpus import Take
+from handflow.simulate.repertoire import EVERYDAY
+from handflow.terms import NONE
+
+# An event is due from when its gesture can be recognised until this long after it ends.
+DUE_SECONDS = 0.5
+IGNORED = -1
+_MIRRORED = {
+    "swipe_left": "swipe_right",
+    "swipe_right": "swipe_left",
+    "circle_cw": "circle_ccw",
+    "circle_ccw": "circle_cw",
+}
+
+
+class Pool(NamedTuple):
+    """Takes of one kind, and how many of them each batch has."""
+
+    subject: str
+    size: int
+    traced: bool = False
+
+
+class Group(NamedTuple):
+    """Takes of one pool, as sequences x steps. Labels are indices, with `none` as 0.
+
+    For traced takes, the context is the elapsed time alone, and the hand and its velocity are the take's own.
+    """
+
+    maps: Tensor
+    context: Tensor
+    hand: Tensor  # In shares of the window from its middle.
+    velocity: Tensor
+    event: Tensor  # The label that is due,
+    tolerated: Tensor  # and another that is as good, around the edges of a gesture.
+    summary: Tensor
+    timing: Tensor
+
+
+def mirrored(take: Take) -> Take:
+    maps, spans = take.maps[:, :, ::-1].copy(), take.spans.copy()
+    maps[..., 0] *= -1
+    spans["label"] = [_MIRRORED.get(label, label) for label in spans["label"]]
+    context = take.context * np.array([-1 if name.endswith("_x") else 1 for name in CONTEXT_NAMES], np.float32)
+    return replace(take, maps=maps, context=context, hand=take.hand * np.array([-1, 1, -1, 1], np.float32), spans=spans)
+
+
+def targets(take: Take, labels: Sequence[str]) -> tuple[Floats, ...]:
+    """The event, tolerated, summary and timing of a Group."""
+    time = take.seconds
+    event, tolerated, summary = np.zeros((3, len(time)), np.int64)
+    timing = np.zeros((len(time), 2), np.float32)
+    for name, start, recognisable, end in take.spans.tolist():
+        label = labels.index(name) if name in labels else 0
+        # A new gesture ends what was due for the one before.
+        event[time > start] = tolerated[time > start] = 0
+        due = (time >= recognisable) & (time <= end + DUE_SECONDS)
+        tolerated[(time > start + 0.7 * (recognisable - start)) & (time <= end + DUE_SECONDS + 0.2)] = event[due] = (
+            label
+        )
+        summary[time > start] = IGNORED
+        summary[time >= recognisable] = label
+        timing[due] = np.stack([time[due] - start, np.maximum(time[due] - end, 0)], axis=1)
+    # Until a gesture has been made, only the end of a clip says that none is coming.
+    summary[:-FREEZE_STEPS][summary[:-FREEZE_STEPS] == 0] = IGNORED
+    return event, tolerated, summary, timing
+
+
+def _group(takes: list[Take], labels: Sequence[str]) -> Group:
+    """The takes are of nearly one length; longer ones lose their first few steps."""
+    steps = min(len(take.seconds) for take in takes)
+    rows = [[each[-steps:] for each in (take.maps, *_inputs(take), *targets(take, labels))] for take in takes]
+    return Group(*(torch.from_numpy(np.stack(column)) for column in zip(*rows, strict=True)))
+
+
+def _inputs(take: Take) -> tuple[Floats, Floats, Floats]:
+    """The context, hand and velocity of a Group."""
+    if not take.maps.size:
+        elapsed = np.diff(take.seconds, prepend=np.float32(-0.07))
+        return elapsed[:, None], take.hand[:, :2], take.hand[:, 2:]
+    velocity = squash_velocity((take.hand[:, 2:] / take.told("side")).view(np.complex64)).view(np.float32)
+    return take.context, (take.hand_in_picture - take.context[:, :2]) / take.context[:, 2:4], velocity
+
+
+class Batches(Dataset[dict[Pool, Group]]):
+    """Batch number n is the same in every run, so a resumed run sees what the first would have."""
+
+    def __init__(self, takes: Mapping[Pool, list[Take]], labels: Mapping[str, Sequence[str]], numbers: range) -> None:
+        self._takes, self._labels, self._numbers = takes, labels, numbers
+        self._orders: dict[Pool, tuple[int, Floats]] = {}
+
+    def __len__(self) -> int:
+        return len(self._numbers)
+
+    def __getitem__(self, index: int) -> dict[Pool, Group]:
+        number = self._numbers[index]
+        generator, batch = np.random.default_rng(number), {}
+        for pool, takes in self._takes.items():
+            epoch, row = divmod(number, len(takes) // pool.size)
+            chosen = [takes[each] for each in self._order(pool, epoch)[row]]
+            if pool.subject in ("commands", EVERYDAY):  # A mirrored digit or check mark is not one any more.
+                chosen = [mirrored(take) if generator.random() < 0.5 else take for take in chosen]
+            batch[pool] = _group(chosen, self._labels.get(pool.subject, [NONE]))
+        return batch
+
+    def _order(self, pool: Pool, epoch: int) -> Floats:
+        """Rows of takes of about one length, so that nothing needs padding."""
+        if pool not in self._orders or self._orders[pool][0] != epoch:
+            generator, takes = np.random.default_rng([epoch, pool.size]), self._takes[pool]
+            chosen = generator.permutation(len(takes))[: len(takes) // pool.size * pool.size]
+            by_length = chosen[np.argsort([len(takes[each].seconds) for each in chosen], kind="stable")]
+            self._orders[pool] = epoch, generator.permutation(by_length.reshape(-1, pool.size))
+        return self._orders[pool][1]

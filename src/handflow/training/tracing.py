@@ -1,0 +1,36 @@
+"""A traced path becomes what the encoder would have said of it, mistakes included.
+
+Shapes and digits vary far more than can be rendered in reasonable time, so their heads also learn from these.
+"""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from handflow.networks.stream import EMBEDDING, hand_track
+from handflow.training.batches import Group
+
+
+def traced_features(group: Group) -> Tensor:
+    sequences, steps = group.event.shape
+    device = group.hand.device
+
+    def each(low: float, high: float) -> Tensor:
+        return torch.empty(sequences, 1, 1, device=device).uniform_(low, high)
+
+    def noise(channels: int, period: int) -> Tensor:
+        knots = torch.randn(sequences, channels, steps // period + 2, device=device)
+        return functional.interpolate(knots, steps, mode="linear").transpose(1, 2)
+
+    with torch.autocast(device.type, enabled=False):
+        bend = (torch.eye(2, device=device) + 0.07 * torch.randn(sequences, 2, 2, device=device)) * each(0.7, 1.2)
+        position, velocity = group.hand @ bend, group.velocity @ bend
+        speed = velocity.norm(dim=2, keepdim=True)
+        usual, fault = speed.mean(dim=1, keepdim=True), each(0.1, 1)
+        # The encoder loses the hand outside the picture, and now and then inside it.
+        seen = (group.hand.abs() < 0.6).all(dim=2, keepdim=True) * (noise(1, 2) * fault < 0.9)
+        velocity = velocity * seen * (0.25 * fault * noise(1, 3)).exp() * each(0.7, 1)
+        velocity += fault * (0.15 * speed + 0.08 * usual) * (noise(2, 1) + noise(2, 5))
+        presence = ((speed * seen / (0.15 * usual + 0.015) - 1) * 2 + fault * noise(1, 1)).sigmoid()
+        position = position + fault * 0.035 * (noise(2, 1) + noise(2, 6))
+        return functional.pad(hand_track(position, velocity, presence, group.context), (0, EMBEDDING))

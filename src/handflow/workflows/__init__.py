@@ -1,0 +1,1 @@
+"""Whole jobs that a front end calls."""

@@ -1,0 +1,31 @@
+"""A rendered performance, recognised."""
+
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from handflow.runtime.model import load
+from handflow.runtime.spotting import Event
+from handflow.simulate.camera import Shot
+from handflow.simulate.chance import Chance
+from handflow.simulate.clips import write_scene
+from handflow.simulate.gestures import vocabulary
+from handflow.simulate.scenes import Stage
+from handflow.terms import View
+from handflow.workflows.watching import watch_and_draw
+
+PROGRAMME = ("swipe_left", "swipe_right", "circle_cw", "swipe_up", "wave")
+SEED = 0
+
+
+def demo(out: Path) -> Iterator[Event]:
+    gestures = {gesture.label: gesture for gesture in vocabulary("commands")}
+    stage = Stage(Shot.MEDIUM, Chance(SEED), aspect=4 / 3)
+    for label in PROGRAMME:
+        stage.pause(0.6)
+        stage.gesture(gestures[label])
+    stage.pause(0.6)
+    with tempfile.TemporaryDirectory() as folder:
+        performance = Path(folder, "performance.mp4")
+        write_scene(stage.scene(30, harsh=False), performance, View.FACING, short_side=480)
+        yield from watch_and_draw(load("commands"), performance, View.FACING, out)
