@@ -39,7 +39,9 @@ def simulate(
         Path | None, typer.Option(help="Render these strokes instead: JSON Lines of label and points.")
     ] = None,
     view: ViewOption = View.FACING,
-    harsh: Annotated[bool, typer.Option("--harsh", help="Use the bad cameras and bystanders of training too.")] = False,
+    harsh: Annotated[
+        bool, typer.Option("--harsh", help="Use the bad cameras, poor contrast and bystanders of training too.")
+    ] = False,
     seed: SeedOption = 0,
 ) -> None:
     """Render labelled gesture video."""
@@ -60,8 +62,8 @@ def simulate(
 def rebuild(
     out: Annotated[Path, typer.Option(help="The folder for the three model files.")],
     work: Annotated[Path, typer.Option(help="A folder for rendered scenes and checkpoints. Reuse it to resume.")],
-    scenes: Annotated[int, typer.Option(min=1, help="How many scenes to render; each takes about 0.3 MB.")] = 64_000,
-    steps: Annotated[int, typer.Option(min=1, help="How many batches to train on.")] = 20_000,
+    scenes: Annotated[int, typer.Option(min=1, help="How many scenes to render; each takes about 0.3 MB.")] = 56_000,
+    steps: Annotated[int, typer.Option(min=1, help="How many batches to train on.")] = 13_000,
     seed: SeedOption = 0,
 ) -> None:
     """Train the built-in models again, from rendered video."""

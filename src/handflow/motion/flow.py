@@ -27,10 +27,10 @@ def across_edges(flow: Floats, picture: Image) -> Floats:
     """
     slope = cv2.merge(cv2.spatialGradient(picture)).astype(np.float32).view(np.complex64)
     squared = slope * slope  # Doubling the angle makes the two sides of a stripe agree.
-    grain, strength = (
+    doubled, strength = (
         cv2.resize(cv2.blur(each, (7, 7)), flow.shape[::-1]) for each in (squared.view(np.float32), np.abs(squared))
     )
-    grain = grain.view(np.complex64)[..., 0] * (1 / (strength + 6))
+    grain = doubled.view(np.complex64)[..., 0] * (1 / (strength + 6))
     straightness = np.square(np.abs(grain))
     # grain * conj(flow) is the flow reflected in the edge's normal, so the mean of the two lies along that normal.
     across: Floats = flow + 0.5 * np.square(straightness) * (grain * flow.conj() - flow)

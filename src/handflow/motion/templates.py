@@ -30,7 +30,9 @@ def motion_template(frames: Iterable[Frame], kind: TemplateKind) -> Image:
         case TemplateKind.MHI:
             return np.asarray(np.ceil(255 * _history(pairs)), np.uint8)
         case TemplateKind.OFMT:
-            return cv2.convertScaleAbs(np.asarray(sum(_weighted_flow(*pair) for pair in pairs)))
+            total = np.asarray(sum(_weighted_flow(*pair) for pair in pairs))
+            # A near hand that passes often would leave nothing but white.
+            return cv2.convertScaleAbs(total, alpha=255 / max(255, float(np.percentile(total, 99))))
         case TemplateKind.FLOW:
             return _flow_picture(pairs)
 

@@ -3,15 +3,19 @@
 import cv2
 import numpy as np
 
-from handflow.arrays import Image
+from handflow.arrays import Floats, Image
 from handflow.simulate.chance import Chance
 from handflow.simulate.wardrobe import any_colour
 
 
-def paint_backdrop(width: int, height: int, chance: Chance) -> Image:
+def wall_colour(chance: Chance) -> Floats:
+    return any_colour(chance) * 0.6 + chance.uniform(0, 100)
+
+
+def paint_backdrop(width: int, height: int, colour: Floats, chance: Chance) -> Image:
     """A plain wall, a curtain or other stripes, a cluttered room, or something as busy as foliage."""
     kind = chance.weighted({"plain": 2, "stripes": 2.5, "room": 4.5, "busy": 1.8})
-    wall = np.full((height, width, 3), any_colour(chance) * 0.6 + chance.uniform(0, 100), np.float32)
+    wall = np.full((height, width, 3), colour, np.float32)
     if kind == "stripes":
         count = int(chance.scale(7, 70))
         shape = (1, count) if chance.odds(0.7) else (count, 1)

@@ -53,7 +53,7 @@ class Performer:
     def get_ready(self, pose: Floats) -> None:
         chance = self._chance
         distance = float(np.linalg.norm(pose[TIP] - self.hand.last[TIP]))
-        seconds = (0.35 + 0.5 * distance) * chance.scale(0.75, 1.7)
+        seconds = (0.35 + 0.5 * distance) * chance.scale(0.62, 1.7)
         # Close to a webcam, the hand often goes up outside the picture.
         aside = self._camera.shot is Shot.CLOSE and chance.odds(0.3)
         self._actor.reach(self._side, pose, seconds, chance, aside)
@@ -114,7 +114,7 @@ class Performer:
         room, extent = np.maximum(high - low, 0.08), np.maximum(np.ptp(stroke.points, axis=0), 1e-3)
         smallest, largest = gesture.size if gesture else chance.pick([(0.02, 0.2), (0.15, 0.5), (0.3, 0.9)])
         if self._first_person:
-            smallest *= 1.7 if gesture in CIRCLES else 1.1
+            smallest *= 1.7 if gesture in CIRCLES else 0.8 if straight else 1.1
         elif shot is Shot.CLOSE:
             smallest, largest = smallest * 1.6, min(1, largest * 1.1)
         elif not straight:
@@ -139,7 +139,8 @@ class Performer:
     def _poses(self, points: Floats, stroke: Stroke, gesture: Gesture | None) -> Floats:
         chance, side = self._chance, self._side
         sweeps = gesture is not None and (gesture.straight or gesture is WAVE)
-        aim = np.array([chance.normal(0, 0.3), -1, chance.normal(0, 0.3)]) * chance.uniform(0, 2)
+        aim = np.array([chance.normal(0, 0.3), -1, chance.normal(0, 0.3)])
+        aim *= chance.uniform(0, 2) if sweeps else chance.uniform(0.7, 2.5)
         poses = np.tile(hand_pose(side, (0, 0, self._z), aim, self._curl, chance.normal(0, 0.5)), (len(points), 1))
         poses[:, :2] = points
         centre = points.mean(axis=0)
@@ -156,18 +157,23 @@ class Performer:
             [0.6 * centre[0] - side * 0.08, centre[1] + chance.uniform(0.05, 0.4), chance.uniform(0.03, 0.2)]
         )
         upright = np.ptp(points[:, 1]) > np.ptp(points[:, 0])
+        if sweeps and upright and chance.odds(0.3):  # The forearm swings like a wiper, so the top is further out.
+            poses[:, 0] += (
+                side * np.ptp(points[:, 1]) * chance.uniform(0.1, 0.6) * ((0.5 - stroke.points[:, 1]) ** 2 - 0.25)
+            )
         if sweeps and upright and chance.odds(0.6):  # The elbow goes out, and the forearm is level or nearly so.
             upper_arm = np.array([side * 0.3, chance.uniform(-0.03, 0.2), chance.uniform(0.05, 0.2)])
             poses[:, AIM] = np.array([-side, 0, 0.2]) * chance.uniform(0, 2) * (not self._pivots)
         elbow = np.array([side * SHOULDER_METRES, 0, 0]) + 0.29 * upper_arm / np.linalg.norm(upper_arm)
-        poses[:, ELBOW] = elbow
+        if sweeps:  # A figure is drawn with the elbow hanging, or the hand would pass over it and flip the arm.
+            poses[:, ELBOW] = elbow
         if self._pivots and self._camera.shot is not Shot.CLOSE:
             poses[:, 2] = elbow[2] + np.sqrt(np.maximum(0.4**2 - ((points - elbow[:2]) ** 2).sum(axis=1), 0.003))
-            poses[:, AIM] *= 0.25
+            poses[:, AIM] *= 0.25 if sweeps else 0.6
         else:
             poses[:, 2] += chance.uniform(0, 0.2) * self._z * (1 - 4 * (stroke.points**2).sum(axis=1))
         # The wrist does some of the work, and in a flick all of it.
-        poses[:, AIM][:, :2] += stroke.points * (chance.scale(0.4, 4.5) if sweeps else chance.uniform(0, 1.2))
+        poses[:, AIM][:, :2] += stroke.points * (chance.scale(0.4, 4.5) if sweeps else chance.uniform(0, 0.9))
         if sweeps and gesture is not WAVE and chance.odds(0.5):
             poses[:, ROLL] = np.pi / 2 + chance.normal(0, 0.4) + stroke.points.sum(axis=1) * chance.normal(0, 1.2)
         return poses
@@ -178,7 +184,7 @@ class Performer:
             return stroke.length * (0.1 + 0.6 * float(metres.max())) * chance.scale(0.7, 1.65)
         straight = gesture is not None and gesture.straight
         if gesture and gesture.recorded:  # A recording has its pauses in it.
-            pace = chance.uniform(1.5, 3.0)
+            pace = chance.uniform(1.8, 3.2)
         elif self._first_person:
             pace = chance.uniform(0.6, 7.5) if straight else chance.uniform(1, 5.2 if gesture else 3.2)
         elif not straight:

@@ -137,7 +137,7 @@ def _layers(scene: Scene, size: tuple[int, int], times: Floats, in_colour: bool)
 
 
 def _pictures(scene: Scene, size: tuple[int, int], times: Floats, in_colour: bool, chance: Chance) -> Iterator[Image]:
-    backdrop = paint_backdrop(*size, chance)
+    backdrop = paint_backdrop(*size, scene.wall, chance)
     if not in_colour:
         backdrop = grey(backdrop)
     people = _layers(scene, size, times, in_colour)

@@ -24,8 +24,8 @@ class _Mix:
 
 _MIXES = {
     "commands": _Mix((3, 3.2, 3.2, 0.6), 0.1, 0.2, (None,), 0.01),
-    "shapes": _Mix((0.9, 1.7, 0.9, 6), 0.6, 0.75, (None,) * 14 + (WAVE,), 0.24),
-    "digits": _Mix((1.5, 4, 2.2, 2.3), 0.5, 0.65, (None, None, None, WAVE, *SWIPES[:2], FIGURES[-1]), 0.07),
+    "shapes": _Mix((0.8, 1.5, 0.8, 7), 0.65, 0.75, (None,) * 14 + (WAVE,), 0.2),
+    "digits": _Mix((1.7, 3.5, 2.2, 2.6), 0.6, 0.65, (None, None, None, WAVE, *SWIPES[:2], FIGURES[-1]), 0.07),
     EVERYDAY: _Mix((3, 3, 3.4, 0.8), 0, 0, (), 0),
 }
 SUBJECTS = tuple(_MIXES)

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from handflow.arrays import Floats
 from handflow.simulate.actor import Actor
+from handflow.simulate.backdrop import wall_colour
 from handflow.simulate.camera import Camera, Shot
 from handflow.simulate.chance import Chance
 from handflow.simulate.everyday import pass_time
@@ -22,6 +24,7 @@ class Scene:
     camera: Camera
     sensor: Sensor
     people: list[tuple[Actor, Look]]  # From back to front; the performer is last.
+    wall: Floats  # Its colour.
     spans: list[Span]
     seconds: float
     bodiless: bool  # Only the performer's preferred arm is drawn.
@@ -94,9 +97,12 @@ class Stage:
         self._gestured = True
 
     def scene(self, frames_per_second: float, harsh: bool = True) -> Scene:
-        """A harsh scene may have any camera and any company."""
+        """A harsh scene may have any camera, any company, and a hand that is hard to see."""
         chance, camera, actor = self._chance, self._camera, self._actor
         seconds, first_person, look = actor.gather(), camera.shot is Shot.FIRST_PERSON, dress(chance)
+        wall = wall_colour(chance)
+        while not (harsh or look.stands_out(wall)):
+            look, wall = dress(chance), wall_colour(chance)
         people = [(actor, look)]
         bodiless = first_person or (harsh and self._gestured and chance.odds(0.04))
         sensor = Sensor(frames_per_second, frames_per_second, noise=2)
@@ -108,7 +114,9 @@ class Stage:
                 people.insert(0, (self._bystander(seconds), dress(chance)))
         for person, _ in people:
             person.finish(seconds, chance, steady=first_person or not harsh)
-        return Scene(camera, sensor, people, self._performer.spans, seconds, bodiless, int(chance.integers(2**62)))
+        return Scene(
+            camera, sensor, people, wall, self._performer.spans, seconds, bodiless, int(chance.integers(2**62))
+        )
 
     def _bystander(self, seconds: float) -> Actor:
         chance, z = self._chance, -self._chance.scale(0.1, 2.5)

@@ -47,7 +47,7 @@ def attempt(gesture: Gesture, chance: Chance) -> Stroke:
 
 def scribble(chance: Chance) -> Stroke:
     """An aimless path."""
-    count = chance.integers(3, 10)
+    count = chance.integers(4, 10)
     points = chance.wander(POINTS, 2, POINTS / count) if chance.odds(0.6) else chance.normal(size=(count + 1, 2))
     return Stroke(_timed(_centred(evenly_spaced(points * (chance.scale(0.5, 2), 1), POINTS)), chance), 1.0)
 

@@ -38,6 +38,10 @@ class Look:
     fingers: Rods  # From the little finger to the thumb.
     held: Rods
 
+    def stands_out(self, wall: Floats) -> bool:
+        """Whether the hand is plainly lighter or darker than both the shirt and the wall."""
+        return all(abs(self.palm.colours.mean() - behind.mean()) > 35 for behind in (self.torso.colours[0], wall))
+
     def hand_only(self, chance: Chance) -> "Look":
         """A glove on a dark stage, or a marker: nothing but the hand is seen."""
         nothing = Rods.of([])

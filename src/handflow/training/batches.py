@@ -12,18 +12,13 @@ from torch.utils.data import Dataset
 from handflow.arrays import Floats
 from handflow.motion.inputs import CONTEXT_NAMES, FREEZE_STEPS, squash_velocity
 from handflow.simulate.corpus import Take
-from handflow.simulate.repertoire import EVERYDAY
 from handflow.terms import NONE
 
 # An event is due from when its gesture can be recognised until this long after it ends.
 DUE_SECONDS = 0.5
 IGNORED = -1
-_MIRRORED = {
-    "swipe_left": "swipe_right",
-    "swipe_right": "swipe_left",
-    "circle_cw": "circle_ccw",
-    "circle_ccw": "circle_cw",
-}
+_TWINS = {"swipe_left": "swipe_right", "circle_cw": "circle_ccw"}
+_MIRRORED = _TWINS | {b: a for a, b in _TWINS.items()} | {each: each for each in ("swipe_up", "swipe_down", "wave")}
 
 
 class Pool(NamedTuple):
@@ -51,11 +46,15 @@ class Group(NamedTuple):
 
 
 def mirrored(take: Take) -> Take:
+    """The take itself, if it has a gesture such as a digit, whose mirror image is no gesture."""
+    if not take.maps.size or any(label not in _MIRRORED for label in take.spans["label"]):
+        return take
     maps, spans = take.maps[:, :, ::-1].copy(), take.spans.copy()
     maps[..., 0] *= -1
-    spans["label"] = [_MIRRORED.get(label, label) for label in spans["label"]]
+    spans["label"] = [_MIRRORED[label] for label in spans["label"]]
     context = take.context * np.array([-1 if name.endswith("_x") else 1 for name in CONTEXT_NAMES], np.float32)
-    return replace(take, maps=maps, context=context, hand=take.hand * np.array([-1, 1, -1, 1], np.float32), spans=spans)
+    hand = take.hand * np.array([-1, 1, -1, 1], np.float32)
+    return replace(take, maps=maps, context=context, hand=hand, spans=spans)
 
 
 def targets(take: Take, labels: Sequence[str]) -> tuple[Floats, ...]:
@@ -111,8 +110,7 @@ class Batches(Dataset[dict[Pool, Group]]):
         for pool, takes in self._takes.items():
             epoch, row = divmod(number, len(takes) // pool.size)
             chosen = [takes[each] for each in self._order(pool, epoch)[row]]
-            if pool.subject in ("commands", EVERYDAY):  # A mirrored digit or check mark is not one any more.
-                chosen = [mirrored(take) if generator.random() < 0.5 else take for take in chosen]
+            chosen = [mirrored(take) if generator.random() < 0.5 else take for take in chosen]
             batch[pool] = _group(chosen, self._labels.get(pool.subject, [NONE]))
         return batch
 

@@ -15,7 +15,7 @@ from handflow.training.tracing import traced_features
 
 LEARNING_RATE = 3e-3
 CARRIED_SHARE = 0.3
-_LOSS_WEIGHTS = {"commands": 2.0, "hand": 2.0, "traced shapes": 2.0, "traced digits": 3.0}
+_LOSS_WEIGHTS = {"commands": 2.0, "hand": 3.0, "shapes": 1.5, "traced digits": 2.0}
 
 
 class Lesson(lightning.LightningModule):
@@ -82,9 +82,9 @@ class Lesson(lightning.LightningModule):
 
     def _thinned(self, features: Tensor, group: Group, often_bare: bool) -> Tensor:
         """Dropout. A head that learns from traced takes must not come to depend on the embedding, which they lack."""
-        track, embedding = features.unflatten(0, group.event.shape).split([TRACK, EMBEDDING], dim=2)
+        track, embedding = torch.split(features.view(*group.event.shape, -1), [TRACK, EMBEDDING], dim=2)
         if self.training and often_bare:
-            embedding = embedding * (torch.rand(len(embedding), 1, 1, device=embedding.device) < 0.5)
+            embedding = embedding * (torch.rand(len(embedding), 1, 1, device=embedding.device) < 0.75)
         return torch.cat([track, functional.dropout(embedding, 0.12, self.training)], dim=2)
 
     def _varied(self, maps: Tensor) -> Tensor:
@@ -92,6 +92,7 @@ class Lesson(lightning.LightningModule):
         if not self.training:
             return maps.float()
         gains = torch.empty(len(maps), 3, device=maps.device).uniform_(0.7, 1.25)[:, [0, 0, 1, 1, 2]]
+        gains[:, :2] *= torch.where(torch.rand_like(gains[:, :2]) < 0.1, 0.5, 1)
         precision = torch.bfloat16 if torch.is_autocast_enabled(maps.device.type) else torch.float32
         # Along a whole row, since broadcasting over five channels is slow.
         return (maps.flatten(3).to(precision) * gains.repeat(1, maps.shape[3]).to(precision)[:, None, None]).view(
@@ -138,7 +139,8 @@ def _hand_loss(encoding: Encoding, hand: Tensor, velocity: Tensor, cell_centres:
     moving = inside & (velocity.norm(dim=1) > 0.12)
     nearness = (-((hand[:, None] - cell_centres) ** 2).sum(dim=2) * GRID**2 / 0.6).softmax(dim=1)
     place = functional.cross_entropy(encoding.attention, nearness, reduction="none") * moving
+    miss = ((encoding.attention.softmax(dim=1)[..., None] * cell_centres).sum(dim=1) - hand).abs().sum(dim=1) * moving
     speed = functional.smooth_l1_loss(encoding.velocity, velocity * inside[:, None], reduction="none", beta=0.1)
     presence = functional.binary_cross_entropy_with_logits(encoding.presence, moving.float(), reduction="none")
-    loss: Tensor = (0.2 * place + 1.5 * speed.sum(dim=1) + 0.2 * presence).mean()
+    loss: Tensor = (0.15 * place + miss + 1.5 * speed.sum(dim=1) + 0.2 * presence).mean()
     return loss

@@ -29,8 +29,13 @@ def traced_features(group: Group) -> Tensor:
         usual, fault = speed.mean(dim=1, keepdim=True), each(0.1, 1)
         # The encoder loses the hand outside the picture, and now and then inside it.
         seen = (group.hand.abs() < 0.6).all(dim=2, keepdim=True) * (noise(1, 2) * fault < 0.9)
-        velocity = velocity * seen * (0.25 * fault * noise(1, 3)).exp() * each(0.7, 1)
+        # Stripes behind the hand, or a straight arm, hide the motion in one direction.
+        blind = functional.normalize(noise(2, 60), dim=2)
+        velocity = velocity - blind * (blind * velocity).sum(dim=2, keepdim=True) * fault * each(0, 1)
+        velocity = velocity * seen * (0.35 * fault * noise(1, 4)).exp() * each(0.7, 1)
         velocity += fault * (0.15 * speed + 0.08 * usual) * (noise(2, 1) + noise(2, 5))
         presence = ((speed * seen / (0.15 * usual + 0.015) - 1) * 2 + fault * noise(1, 1)).sigmoid()
-        position = position + fault * 0.035 * (noise(2, 1) + noise(2, 6))
+        position = position + fault * (0.012 + 0.3 * position.std(dim=1).mean(dim=1)[:, None, None]) * (
+            noise(2, 1) + noise(2, 6)
+        )
         return functional.pad(hand_track(position, velocity, presence, group.context), (0, EMBEDDING))

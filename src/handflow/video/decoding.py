@@ -68,6 +68,7 @@ def _frames(container: InputContainer, name: str, by_arrival: bool, whole: bool)
                     origin = stamp - seconds
                 seconds = max(seconds, stamp - origin)
                 yield Frame(seconds, partial(_upright, picture, pixel_aspect, reformatter))
+                del picture  # So that the decoder can use its buffer for the next one.
         except av.FFmpegError as error:
             fault = "is damaged or cut short" if whole else "broke off"
             raise HandflowError(f"{name}: {fault} at {seconds:.1f} s: {_cause(error)}") from None

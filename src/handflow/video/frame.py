@@ -18,7 +18,9 @@ class Frame:
     @cached_property
     def image(self) -> Image:
         """Upright RGB, uint8, with square pixels."""
-        return self._load()
+        image = self._load()
+        del self._load  # It holds the full-size picture.
+        return image
 
 
 def fitted_size(width: float, height: float) -> tuple[int, int]:

@@ -19,8 +19,8 @@ from handflow.training.export import export
 from handflow.training.lesson import Lesson
 from handflow.training.loop import fit
 
-RENDERED = (Pool("commands", 14), Pool("shapes", 7), Pool("digits", 4), Pool(EVERYDAY, 7))
-POOLS = (*RENDERED, Pool("shapes", 32, traced=True), Pool("digits", 40, traced=True))
+RENDERED = (Pool("commands", 12), Pool("shapes", 9), Pool("digits", 6), Pool(EVERYDAY, 5))
+POOLS = (*RENDERED, Pool("shapes", 20, traced=True), Pool("digits", 32, traced=True))
 TRACED_EPOCHS = 2  # Traced takes are varied on every use, so they can be used this many times as often.
 BATCHES_IN_A_SHARD = 25
 STEPS_IN_A_ROUND = 500
