@@ -73,7 +73,7 @@ class MotionReader:
         if not self.wants(seconds):
             return None
         picture = small_grey(image, working_size(image.shape[1] / image.shape[0]))
-        return self._step(cv2.flip(picture, 1) if self._flip else picture, seconds)
+        return self._step(cv2.flip(picture, 1) if self._flip else picture, float(seconds))
 
     def freeze(self) -> list[Motion]:
         """The steps of holding the last frame for a moment, which tell the network that a clip is over."""

@@ -1,4 +1,4 @@
-"""A whole clip's motion as one picture: MEI, MHI and OFMT, as Sarma, Kavyasree and Bhuyan define them, and flow."""
+"""A whole clip as one picture: MEI, MHI and OFMT, as the OFMT paper defines them, and flow."""
 
 from collections.abc import Iterable, Iterator
 

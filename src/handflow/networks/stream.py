@@ -7,11 +7,12 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from handflow.motion.inputs import CELLS, CONTEXT_NAMES, HALF_SPEED, MAP_NAMES
+from handflow.networks.path import PATH_FEATURES, PATH_STATE, TRACK, path_features
 
 GRID = CELLS // 4
 EMBEDDING = 96
-TRACK = 6
 MEMORY = 128
+STATE = 2 * MEMORY + PATH_STATE
 
 
 class Encoding(NamedTuple):
@@ -28,12 +29,6 @@ class Verdict(NamedTuple):
     event: Tensor  # Which gesture has just been made.
     summary: Tensor  # Which gesture was made last, however long ago.
     timing: Tensor  # Seconds since the gesture began, and since it ended.
-
-
-def hand_track(position: Tensor, velocity: Tensor, presence: Tensor, elapsed: Tensor) -> Tensor:
-    """The part of a head's input that a bare path can supply too. Lengths are in mean sides of the picture."""
-    squashed = velocity / (velocity.norm(dim=-1, keepdim=True) + 0.25)
-    return torch.cat([5 * presence * position, 5 * squashed, 2 * presence - 1, 15 * elapsed - 1], dim=-1)
 
 
 class _Convolution(nn.Module):
@@ -87,23 +82,29 @@ class MotionEncoder(nn.Module):
         velocity, presence = motion[:, :2], motion[:, 2:]
         elapsed, side, aspect = (context[:, CONTEXT_NAMES.index(name), None] for name in ("elapsed", "side", "aspect"))
         unsquashed = velocity * HALF_SPEED * side / (1 - velocity.norm(dim=1, keepdim=True)).clamp(min=0.12)
-        track = hand_track(hand * torch.cat([aspect, -aspect], dim=1).exp(), unsquashed, presence.sigmoid(), elapsed)
-        return Encoding(torch.cat([track.detach(), embedding], dim=1), attention, hand, velocity, presence[:, 0])
+        track = torch.cat(
+            [hand * torch.cat([aspect, -aspect], dim=1).exp(), unsquashed, presence.sigmoid(), elapsed], dim=1
+        )
+        return Encoding(torch.cat([track, embedding], dim=1), attention, hand, velocity, presence[:, 0])
 
 
 class GestureHead(nn.Module):
     def __init__(self, gestures: int) -> None:
         super().__init__()
         self.sizes = [gestures + 1, gestures + 1, 2]
-        self.memory = nn.LSTM(TRACK + EMBEDDING, MEMORY, batch_first=True)
+        self.memory = nn.LSTM(PATH_FEATURES + EMBEDDING, MEMORY, batch_first=True)
         self.verdict = nn.Sequential(nn.Linear(MEMORY, 64), nn.ReLU(), nn.Linear(64, sum(self.sizes)))
         with torch.no_grad():  # Forget gates start with memories of 1 to 40 steps.
             self.memory.get_parameter("bias_ih_l0")[MEMORY : 2 * MEMORY] = torch.linspace(1, 40, MEMORY).log()
 
     def forward(self, features: Tensor, state: Tensor) -> tuple[Verdict, Tensor]:
-        """`features` is sequences x steps x channels, and `state` is 2 x sequences x MEMORY."""
-        outputs, last = self.memory(features, (state[:1], state[1:]))
-        return Verdict(*self.verdict(outputs).float().split(self.sizes, dim=2)), torch.cat(last)
+        """`features` is sequences x steps x channels, and `state` is sequences x STATE."""
+        hidden, cells, path_state = torch.split(state, [MEMORY, MEMORY, PATH_STATE], dim=1)
+        path, path_state = path_features(features[..., :TRACK].detach(), path_state)
+        inputs = torch.cat([path, features[..., TRACK:]], dim=2)
+        outputs, (hidden, cells) = self.memory(inputs, (hidden[None].contiguous(), cells[None].contiguous()))
+        verdict = Verdict(*self.verdict(outputs).split(self.sizes, dim=2))
+        return verdict, torch.cat([hidden[0], cells[0], path_state], dim=1)
 
 
 class StreamStep(nn.Module):
@@ -115,6 +116,6 @@ class StreamStep(nn.Module):
 
     def forward(self, maps: Tensor, context: Tensor, state: Tensor) -> tuple[Tensor, ...]:
         encoding = self.encoder(maps[None].float(), context[None])
-        verdict, state = self.head(encoding.features[None], state[:, None])
+        verdict, state = self.head(encoding.features[None], state[None])
         hand = torch.cat([encoding.hand[0], encoding.presence.sigmoid()])
-        return verdict.event[0, 0].softmax(0), verdict.summary[0, 0].softmax(0), verdict.timing[0, 0], hand, state[:, 0]
+        return verdict.event[0, 0].softmax(0), verdict.summary[0, 0].softmax(0), verdict.timing[0, 0], hand, state[0]

@@ -115,12 +115,14 @@ _DIGIT_PATHS = {
     "6": [
         path(arc(0.6, 0.3, 1.15, -100, -180), arc(0, 0.5, 0.52, 180, -190)),
         path(arc(0, -0.5, 0.5, -40, -180), arc(0, 0.5, 0.5, 180, -170)),
+        path((0.3, -1), arc(0, 0.45, 0.55, 200, -170)),
         path(arc(0, 0.5, 0.5, -170, 180), arc(0.65, 0.3, 1.15, -180, -100)),
     ],
     "7": [
         path((-0.6, -1), (0.6, -1), (-0.2, 1)),
         path((-0.6, -0.6), (-0.6, -1), (0.6, -1), (0.1, 1)),
         path((-0.6, -1), (0.6, -1), (-0.1, 1), (-0.4, 0), (0.7, 0)),
+        path((-0.5, -1), (0.5, -1), (0, 1), (-0.1, -0.1), (0.7, -0.1)),
         path((-0.6, -1), (0.6, -1), (-0.1, 1), (0.2, 0), (-0.4, 0), (0.7, 0)),
     ],
     "8": [
@@ -133,6 +135,9 @@ _DIGIT_PATHS = {
     "9": [
         path(arc(0, -0.5, 0.5, -20, -380), (0.4, 1)),
         path(arc(0, -0.5, 0.5, -20, -380), arc(0, 0.5, 0.5, 0, 150)),
+        path(arc(0, -0.45, 0.55, -90, -390), arc(0, 0.3, 0.6, 0, 160)),
+        path(arc(0, -0.5, 0.5, 0, -370), arc(-0.5, 0, 1, 0, 90)),
+        path(arc(0, -0.5, 0.5, -90, 360), arc(0, 0.5, 0.5, 0, 150)),
         path(arc(0, -0.5, 0.5, 20, 360), arc(0, 0.5, 0.5, 0, 140)),
         path(arc(-0.65, -0.2, 1.15, 85, 0), arc(0, -0.5, 0.5, 0, -340)),
     ],
@@ -144,7 +149,7 @@ def _digits() -> tuple[Gesture, ...]:
     with resources.files(__package__).joinpath("pen_digits.npy").open("rb") as file:
         written = np.load(file).astype(float)
     return tuple(
-        Gesture(label, (*drawn * (len(pens) // len(drawn)), *pens))
+        Gesture(label, tuple(each * (0.8, 1) for each in (*drawn * (len(pens) // len(drawn)), *pens)))
         for (label, drawn), pens in zip(_DIGIT_PATHS.items(), written, strict=True)
     )
 

@@ -13,7 +13,7 @@ from onnx_ir.passes.common import ClearMetadataAndDocStringPass
 from onnxscript.optimizer import optimize
 
 from handflow.motion.inputs import CELLS, CONTEXT_NAMES, MAP_NAMES
-from handflow.networks.stream import MEMORY, StreamStep
+from handflow.networks.stream import STATE, StreamStep
 from handflow.runtime.model_file import GRAPH_INPUTS, GRAPH_OUTPUTS, Manifest, write_model_file
 
 
@@ -23,7 +23,7 @@ def export(step: StreamStep, manifest: Manifest, path: Path) -> None:
     example = (
         torch.zeros(CELLS, CELLS, len(MAP_NAMES), dtype=torch.int8),
         torch.zeros(len(CONTEXT_NAMES)),
-        torch.zeros(2, MEMORY),
+        torch.zeros(STATE),
     )
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings():

@@ -8,7 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from handflow.networks.stream import EMBEDDING, GRID, MEMORY, TRACK, Encoding, GestureHead, MotionEncoder, Verdict
+from handflow.networks.path import TRACK
+from handflow.networks.stream import EMBEDDING, GRID, STATE, Encoding, GestureHead, MotionEncoder, Verdict
 from handflow.simulate.repertoire import EVERYDAY
 from handflow.training.batches import IGNORED, Group, Pool
 from handflow.training.tracing import traced_features
@@ -101,7 +102,7 @@ class Lesson(lightning.LightningModule):
 
     def _head_loss(self, name: str, subject: str, features: Tensor, group: Group) -> Tensor:
         """Some sequences go on from where the last batch ended, since a live stream is never fresh for long."""
-        state = features.new_zeros(2, len(features), MEMORY)
+        state = features.new_zeros(len(features), STATE)
         carried = torch.zeros(len(features), dtype=torch.bool, device=features.device)
         if self.training and (name, subject) in self._states:
             carried = torch.rand(len(features), device=features.device) < CARRIED_SHARE

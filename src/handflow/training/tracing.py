@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from handflow.networks.stream import EMBEDDING, hand_track
+from handflow.networks.stream import EMBEDDING
 from handflow.training.batches import Group
 
 
@@ -33,9 +33,10 @@ def traced_features(group: Group) -> Tensor:
         blind = functional.normalize(noise(2, 60), dim=2)
         velocity = velocity - blind * (blind * velocity).sum(dim=2, keepdim=True) * fault * each(0, 1)
         velocity = velocity * seen * (0.35 * fault * noise(1, 4)).exp() * each(0.7, 1)
+        velocity /= 1 + speed * each(0, 1.2)  # Flow falls behind a fast hand.
         velocity += fault * (0.15 * speed + 0.08 * usual) * (noise(2, 1) + noise(2, 5))
         presence = ((speed * seen / (0.15 * usual + 0.015) - 1) * 2 + fault * noise(1, 1)).sigmoid()
-        position = position + fault * (0.012 + 0.3 * position.std(dim=1).mean(dim=1)[:, None, None]) * (
+        position = position + fault * (0.012 + 0.22 * position.std(dim=1).mean(dim=1)[:, None, None]) * (
             noise(2, 1) + noise(2, 6)
         )
-        return functional.pad(hand_track(position, velocity, presence, group.context), (0, EMBEDDING))
+        return functional.pad(torch.cat([position, velocity, presence, group.context], dim=2), (0, EMBEDDING))

@@ -15,7 +15,7 @@ from handflow.terms import View
 from handflow.workflows.watching import watch_and_draw
 
 PROGRAMME = ("swipe_left", "swipe_right", "circle_cw", "swipe_up", "wave")
-SEED = 0
+SEED = 6
 
 
 def demo(out: Path) -> Iterator[Event]:

@@ -20,7 +20,7 @@ from handflow.training.lesson import Lesson
 from handflow.training.loop import fit
 
 RENDERED = (Pool("commands", 12), Pool("shapes", 9), Pool("digits", 6), Pool(EVERYDAY, 5))
-POOLS = (*RENDERED, Pool("shapes", 20, traced=True), Pool("digits", 32, traced=True))
+POOLS = (*RENDERED, Pool("shapes", 20, traced=True), Pool("digits", 40, traced=True))
 TRACED_EPOCHS = 2  # Traced takes are varied on every use, so they can be used this many times as often.
 BATCHES_IN_A_SHARD = 25
 STEPS_IN_A_ROUND = 500

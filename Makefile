@@ -1,0 +1,34 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint models
+
+demo: .venv/base-installed
+	$(BIN)/handflow demo
+	@echo "In this clone, the command is $(BIN)/handflow"
+
+test: .venv/dev-installed
+	$(BIN)/pytest
+
+lint: .venv/dev-installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# glibc would otherwise hand every large tensor back to the system, and fault it in again for the next batch.
+models: .venv/dev-installed
+	MALLOC_MMAP_THRESHOLD_=2000000000 MALLOC_TRIM_THRESHOLD_=4000000000 \
+	$(BIN)/handflow rebuild --out src/handflow/models --work build/training
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/base-installed: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+# The built-in models were trained with this version of PyTorch.
+.venv/dev-installed: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".[dev]" torch==2.13.0
+	touch $@

@@ -1,0 +1,81 @@
+"""Video for the tests, made without handflow's own writer."""
+
+import json
+from fractions import Fraction
+
+import av
+import cv2
+import numpy as np
+from typer.testing import CliRunner
+
+from handflow.cli.app import app
+from handflow.simulate.camera import Shot
+from handflow.simulate.chance import Chance
+from handflow.simulate.gestures import vocabulary
+from handflow.simulate.render import render
+from handflow.simulate.scenes import Stage
+
+
+def cli(*arguments):
+    return CliRunner().invoke(app, [str(each) for each in arguments], catch_exceptions=False)
+
+
+def records(result):
+    return [json.loads(line) for line in result.stdout.splitlines()]
+
+
+def perform(label, seed=1, times=1, model="commands", shot=Shot.MEDIUM):
+    """Frames from a facing camera, and the spans of the gestures in them."""
+    stage = Stage(shot, Chance(900, seed), aspect=4 / 3)
+    stage.pause(0.4)
+    stage.gesture(next(each for each in vocabulary(model) if each.label == label), times)
+    stage.pause(0.6)
+    scene = stage.scene(30, harsh=False)
+    return [(cv2.flip(frame.image, 1), frame.seconds) for frame in render(scene, (256, 192))], scene.spans
+
+
+def moving_square(count=20, step=4, size=20, shade=230, fps=30):
+    """A textured square crossing a 160x120 picture from left to right, along row 60."""
+    texture = cv2.GaussianBlur(np.random.default_rng(0).uniform(0.3, 1, (size, size)), (0, 0), 1) * shade
+    frames = []
+    for index in range(count):
+        image = np.full((120, 160, 3), 40, np.uint8)
+        image[60 - size // 2 : 60 + size // 2, 20 + index * step : 20 + index * step + size] = texture[..., None]
+        frames.append((image, index / fps))
+    return frames
+
+
+def write_video(path, frames, codec="libx264", rate=30, rotation=0, pixel_aspect=None, options=None, audio_seconds=0):
+    with av.open(f"file:{path}", "w", options=options) as container:
+        if frames:
+            stream = container.add_stream(codec, rate)
+            stream.height, stream.width = frames[0][0].shape[:2]
+            stream.codec_context.time_base = Fraction(1, 1000)
+            stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+            if pixel_aspect:
+                stream.codec_context.sample_aspect_ratio = pixel_aspect
+            if rotation:
+                stream.set_display_rotation(rotation)
+        if audio_seconds:
+            audio = container.add_stream("aac", 8000, layout="mono")
+            sound = av.AudioFrame.from_ndarray(np.zeros((1, 8000 * audio_seconds), np.float32), "fltp", "mono")
+            sound.sample_rate, sound.pts = 8000, 0
+            container.mux(audio.encode(sound) + audio.encode(None))
+        for image, seconds in frames:
+            picture = av.VideoFrame.from_ndarray(np.ascontiguousarray(image), "rgb24")
+            picture.pts, picture.time_base = round(seconds * 1000), Fraction(1, 1000)
+            container.mux(stream.encode(picture))
+        if frames:
+            container.mux(stream.encode(None))
+    return path
+
+
+def write_folder(folder, frames):
+    folder.mkdir(parents=True)
+    for index, (image, _) in enumerate(frames):
+        (folder / f"frame{index}.PNG").write_bytes(cv2.imencode(".png", image[..., ::-1])[1].tobytes())
+    return folder
+
+
+def pushed(stream, frames):
+    return [event for image, seconds in frames for event in stream.push(image, seconds)]

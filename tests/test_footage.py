@@ -1,0 +1,47 @@
+"""Real video, scored from the outside. HANDFLOW_FOOTAGE names a folder that holds data/ and tools/score.py."""
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from media import cli
+
+FOOTAGE = Path(os.environ.get("HANDFLOW_FOOTAGE", ""))
+pytestmark = pytest.mark.skipif(not os.environ.get("HANDFLOW_FOOTAGE"), reason="HANDFLOW_FOOTAGE is not set")
+
+
+def score(*arguments):
+    environment = os.environ | {"HANDFLOW": shlex.join([sys.executable, "-m", "handflow"])}
+    command = [sys.executable, FOOTAGE / "tools" / "score.py", *arguments]
+    output = subprocess.run(command, env=environment, capture_output=True, text=True, check=True).stdout
+    print(output)
+    return json.loads(output.splitlines()[-1])
+
+
+def test_trimmed_shapes():
+    figures = score("shapes")
+    assert figures["accuracy"] >= 97
+    assert figures["rejected"] >= 75
+
+
+def test_untrimmed_video():
+    figures = score("live")
+    assert figures["recall"] >= 85
+    assert figures["recall_near"] >= 75
+    assert figures["precision"] >= 90
+    assert figures["events_without_gesture"] <= 3
+
+
+def test_awkward_files():
+    assert score("awkward") == {"failed": 0}
+
+
+def test_digits_rendered_from_real_air_writing(tmp_path):
+    lines = (FOOTAGE / "data" / "air-digits.jsonl").read_text().splitlines()
+    (tmp_path / "paths.jsonl").write_text("\n".join(lines[::3]))
+    assert cli("simulate", "--paths", tmp_path / "paths.jsonl", "--out", tmp_path / "clips").exit_code == 0
+    assert score("clips", "--data", tmp_path / "clips", "--model", "digits")["accuracy"] >= 95

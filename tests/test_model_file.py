@@ -1,0 +1,48 @@
+import json
+import zipfile
+
+import pytest
+
+import handflow
+from handflow import HandflowError
+from handflow.runtime.model import BUILT_IN_FOLDER
+
+BUILT_IN = BUILT_IN_FOLDER / "commands.handflow"
+
+
+def altered(path, graph=None, **fields):
+    with zipfile.ZipFile(BUILT_IN) as source, zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("manifest.json", json.dumps(json.loads(source.read("manifest.json")) | fields))
+        archive.writestr("step.onnx", source.read("step.onnx") if graph is None else graph)
+    return path
+
+
+def test_a_model_loads_by_path_with_its_own_labels(tmp_path, swipe_clip):
+    model = handflow.load(altered(tmp_path / "mine.handflow", labels=["none", *"abcdefg"]))
+    assert model.classify(swipe_clip).label == "a"
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"format": 2}, "from a newer handflow"),
+        ({"inputs": "other"}, "needs the preprocessing 'other'"),
+        ({"labels": ["a", "b"]}, "is damaged"),
+        ({"labels": ["none", "a"]}, "is damaged"),
+        ({"graph": b"junk"}, "network is damaged"),
+    ],
+)
+def test_an_unusable_model_is_refused(tmp_path, changes, cause):
+    with pytest.raises(HandflowError, match=f"mine.handflow: .*{cause}"):
+        handflow.load(altered(tmp_path / "mine.handflow", **changes))
+
+
+def test_a_truncated_model_is_refused(tmp_path):
+    (tmp_path / "mine.handflow").write_bytes(BUILT_IN.read_bytes()[:100_000])
+    with pytest.raises(HandflowError, match="is damaged"):
+        handflow.load(tmp_path / "mine.handflow")
+
+
+def test_the_graph_holds_no_paths_from_training():
+    with zipfile.ZipFile(BUILT_IN) as archive:
+        assert b'.py"' not in archive.read("step.onnx")

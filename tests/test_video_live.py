@@ -1,0 +1,148 @@
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import cv2
+import numpy as np
+import pytest
+from media import cli, moving_square, records
+
+from handflow import HandflowError
+from handflow.video.frame import Frame
+from handflow.video.live import MOST_LAG_SECONDS, freshest
+from handflow.video.sources import read_frames
+from handflow.workflows.watching import watch_all
+
+
+@pytest.fixture
+def server(swipe_clip):
+    """Serves /clip.mp4 and, at ten frames a second, the webcam stream /camera."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            http.requests.append(self.path)
+            if self.path not in ("/clip.mp4", "/camera"):
+                self.send_error(404)
+                return
+            self.send_response(200)
+            if self.path == "/clip.mp4":
+                self.send_header("Content-Length", str(swipe_clip.stat().st_size))
+                self.end_headers()
+                self.wfile.write(swipe_clip.read_bytes())
+                return
+            self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
+            self.end_headers()
+            for image, _ in moving_square():
+                jpeg = cv2.imencode(".jpg", image)[1].tobytes()
+                self.wfile.write(
+                    b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n%b\r\n" % (len(jpeg), jpeg)
+                )
+                time.sleep(0.1)
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as http:
+        http.requests, http.address = [], f"127.0.0.1:{http.server_port}"
+        threading.Thread(target=http.serve_forever, args=(0.02,), daemon=True).start()
+        yield http
+        http.shutdown()
+
+
+def test_a_video_at_a_url_gives_the_events_of_the_file(server, commands, swipe_clip):
+    assert list(commands.watch(f"http://{server.address}/clip.mp4")) == list(commands.watch(swipe_clip)) != []
+
+
+def test_a_webcam_stream_is_timed_by_arrival_until_it_breaks_off(server):
+    frames = []
+    with pytest.raises(HandflowError, match="/camera: broke off"):
+        frames.extend(read_frames(f"http://{server.address}/camera"))
+    assert frames[-1].seconds > 1.2  # FFmpeg's own stamps would end at 19 / 25 s.
+
+
+def test_a_password_stays_out_of_results_and_errors(server):
+    result = cli("watch", *(f"http://me:hunter2@{server.address}/{name}" for name in ("gone", "clip.mp4")), "--json")
+    assert result.exit_code == 1
+    assert "/gone: cannot be opened" in result.stderr
+    assert [event["label"] for event in records(result)] == ["swipe_left"]
+    assert "hunter2" not in result.output
+
+
+def test_a_playlist_file_cannot_open_a_url(server, tmp_path):
+    playlist = tmp_path / "a.m3u8"
+    playlist.write_text(
+        f"#EXTM3U\n#EXT-X-TARGETDURATION:4\n#EXTINF:4,\nhttp://{server.address}/clip.mp4\n#EXT-X-ENDLIST\n"
+    )
+    with pytest.raises(HandflowError):
+        list(read_frames(playlist))
+    assert server.requests == []
+
+
+def test_a_slow_reader_gets_only_recent_frames():
+    started, finished = threading.Event(), threading.Event()
+
+    def camera():
+        yield Frame(0, list)
+        started.wait(10)
+        yield from (Frame(index / 30, list) for index in range(1, 301))
+        finished.set()
+
+    frames = freshest(camera())
+    next(frames)
+    started.set()
+    finished.wait(10)
+    rest = [frame.seconds for frame in frames]
+    assert rest[-1] == 10
+    assert rest[0] >= 10 - MOST_LAG_SECONDS
+
+
+class FakeCamera:
+    def __init__(self, count):
+        self.count, self.released = count, False
+
+    def isOpened(self):  # noqa: N802
+        return True
+
+    def read(self):
+        time.sleep(0.005)
+        self.count -= 1
+        return self.count >= 0, np.full((48, 64, 3), (255, 0, 0), np.uint8)
+
+    def release(self):
+        self.released = True
+
+
+def test_a_camera_gives_rgb_and_is_released_when_the_caller_stops(monkeypatch):
+    camera = FakeCamera(2000)
+    monkeypatch.setattr(cv2, "VideoCapture", lambda index: camera)
+    frames = read_frames(0)
+    assert next(frames).image[0, 0].tolist() == [0, 0, 255]
+    frames.close()
+    assert camera.released
+
+
+def test_an_unplugged_camera_is_an_error(monkeypatch):
+    monkeypatch.setattr(cv2, "VideoCapture", lambda index: FakeCamera(3))
+    with pytest.raises(HandflowError, match="camera 0: gives no frames"):
+        list(read_frames(0))
+
+
+def test_an_absent_camera_gets_one_message(capfd):
+    result = cli("watch", "97")
+    assert result.exit_code == 1
+    assert "camera 97: not found" in result.stderr
+    assert capfd.readouterr().err == ""
+
+
+def test_a_camera_does_not_hold_up_the_next_source():
+    second_seen = threading.Event()
+
+    def watch(source):
+        if source == 0:
+            second_seen.wait(10)
+        yield f"event of {source}"
+
+    outcomes = watch_all([0, 1], watch)
+    assert next(outcomes) == (1, "event of 1")
+    second_seen.set()
+    assert list(outcomes) == [(0, "event of 0")]
