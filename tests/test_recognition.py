@@ -165,3 +165,8 @@ def test_wrong_arguments_list_the_right_ones(commands):
         handflow.load("command")
     with pytest.raises(HandflowError, match="a camera has no end"):
         commands.classify(0)
+
+
+def test_a_stream_still_fires_after_ten_idle_minutes(commands, swipe_frames):
+    idle = [(swipe_frames[0][0], index / 5 - 600) for index in range(3000)]
+    assert labels(pushed(commands.stream(), idle + swipe_frames)) == ["swipe_left"]

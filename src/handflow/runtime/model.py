@@ -1,5 +1,6 @@
 """A loaded model: the Python interface."""
 
+import math
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -13,11 +14,13 @@ from handflow.runtime.model_file import SUFFIX, read_model_file
 from handflow.runtime.network import Network
 from handflow.runtime.spotting import Event
 from handflow.runtime.stream import Stream
-from handflow.terms import BUILT_IN_MODELS, FOLDER_FPS, View
+from handflow.terms import BUILT_IN_MODELS, FOLDER_FPS, NONE, View
 from handflow.video.frame import Frame
 from handflow.video.sources import Source, read_frames
 
 BUILT_IN_FOLDER = Path(__file__).parent.parent / "models"
+# The network forgets a gesture after some seconds, so a clip that runs on is judged from just after its last event.
+MEMORY_SECONDS, SETTLING_SECONDS = 4.0, 1.0
 
 
 @dataclass(frozen=True)
@@ -63,10 +66,17 @@ class Model:
     def classify_frames(self, frames: Iterable[Frame], view: View | str = View.FACING) -> Prediction:
         """`classify`, for frames from handflow's own readers."""
         stream = self.stream(view)
+        fired_at, settled, seconds = math.inf, stream.summary, 0.0
         for frame in frames:
-            stream.take(frame)
+            seconds = frame.seconds
+            if stream.take(frame):
+                fired_at = seconds
+            if 0 <= seconds - fired_at < SETTLING_SECONDS:
+                settled = stream.summary
         stream.finish()
         scores = stream.summary
+        if seconds - fired_at > MEMORY_SECONDS and scores[NONE] > settled[NONE]:
+            scores = settled
         label = max(scores, key=scores.__getitem__)
         return Prediction(label, scores[label], scores)
 

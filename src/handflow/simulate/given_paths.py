@@ -41,4 +41,4 @@ def _order(text: str, place: str) -> Order:
     points = np.array(line.points)
     if not np.ptp(points, axis=0).any():
         raise HandflowError(f"{place}: all its points are in one place")
-    return Order(Gesture(line.label, (points,), size=(0.4, 0.95), recorded=True), line.group or "")
+    return Order(Gesture(line.label, (points,), size=(0.5, 0.95), recorded=True), line.group or "")

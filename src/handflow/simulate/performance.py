@@ -109,6 +109,8 @@ class Performer:
         seen = seen.mean(axis=0) + (seen - seen.mean(axis=0)) * beyond
         if self._first_person:  # The hand hangs below its fingertip, and people keep it in sight.
             seen[1, 1] -= 0.15 * (seen[1, 1] - seen[0, 1])
+        if gesture and gesture.recorded:  # All of a given stroke has to be seen, and the hand below its fingertip too.
+            seen = seen + (seen[1] - seen[0]) * np.array([[0.08, 0.05], [-0.08, -0.25]])
         reach = np.array([[side * 0.22 - 0.58, -0.65], [side * 0.22 + 0.58, 0.42]])
         low, high = np.maximum(seen[0], reach[0]), np.minimum(seen[1], reach[1])
         room, extent = np.maximum(high - low, 0.08), np.maximum(np.ptp(stroke.points, axis=0), 1e-3)
@@ -144,6 +146,9 @@ class Performer:
         poses = np.tile(hand_pose(side, (0, 0, self._z), aim, self._curl, chance.normal(0, 0.5)), (len(points), 1))
         poses[:, :2] = points
         centre = points.mean(axis=0)
+        if gesture and gesture.recorded:  # An upright hand that keeps its angle goes where its fingertip goes.
+            poses[:, AIM] = 0, -4, 0
+            return poses
         if gesture is None and chance.odds(0.6):
             for part in (AIM, CURL):
                 poses[:, part] += chance.scale(0.2, 0.9) * chance.wander(

@@ -24,7 +24,7 @@ POOLS = (*RENDERED, Pool("shapes", 20, traced=True), Pool("digits", 40, traced=T
 TRACED_EPOCHS = 2  # Traced takes are varied on every use, so they can be used this many times as often.
 BATCHES_IN_A_SHARD = 25
 STEPS_IN_A_ROUND = 500
-THRESHOLDS = {"commands": 0.8, "shapes": 0.8, "digits": 0.8}
+THRESHOLD = 0.7
 LABELS = {name: (NONE, *(gesture.label for gesture in vocabulary(name))) for name in BUILT_IN_MODELS}
 
 
@@ -70,7 +70,7 @@ def save_models(lesson: Lesson, out: Path) -> None:
         manifest = Manifest(
             labels=labels,
             inputs=INPUTS_NAME,
-            threshold=THRESHOLDS[name],
+            threshold=THRESHOLD,
             repeating=[g.label for g in vocabulary(name) if g.cycles],
         )
         export(StreamStep(lesson.encoder, cast(GestureHead, lesson.heads[name])), manifest, out / f"{name}{SUFFIX}")
