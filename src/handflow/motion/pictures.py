@@ -17,6 +17,8 @@ def working_size(aspect: float) -> tuple[int, int]:
 
 def small_grey(image: Image, size: tuple[int, int]) -> Image:
     """Shrinks without much aliasing. OpenCV's area filter is ten times slower unless it halves exactly."""
+    if 3 * size[1] <= len(image) < 4 * size[1]:
+        image = image[::2]  # The linear filter would leave out about as many rows.
     image = grey(image)
     while image.shape[1] >= 4 * size[0] and image.shape[0] >= 4 * size[1]:
         height, width = image.shape[0] // 2, image.shape[1] // 2

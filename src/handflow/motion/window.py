@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass
 
 import cv2
-import numpy as np
 
 from handflow.arrays import Floats
 
@@ -33,7 +32,7 @@ class MotionWindow:
         self._width, self._height = width, height
         self._smallest = SMALLEST_SHARE * math.sqrt(width * height)
         # Left, top, minus right, minus bottom: for all four, less means wider.
-        self._edges: Floats | None = None
+        self._edges: list[float] = []
         self._recent_mass = 0.0
 
     def follow(self, change: Floats, elapsed_seconds: float) -> Box:
@@ -43,17 +42,18 @@ class MotionWindow:
         if mass > 1e-3:
             x, y = moments["m10"] / mass, moments["m01"] / mass
             reach_x, reach_y = (2.2 * math.sqrt(max(moments[key], 0) / mass) + 3 for key in ("mu20", "mu02"))
-            wanted = np.array([x - reach_x, y - reach_y, -x - reach_x, -y - reach_y])
-            if self._edges is None:
-                self._edges = wanted
+            wanted = [x - reach_x, y - reach_y, -x - reach_x, -y - reach_y]
             share = mass / (self._recent_mass + FLICKER_MASS)
-            self._edges += (wanted - self._edges) * np.where(wanted < self._edges, min(1, WIDENING * share), share)
+            self._edges = [
+                edge + (goal - edge) * (min(1, WIDENING * share) if goal < edge else share)
+                for edge, goal in zip(self._edges or wanted, wanted, strict=True)
+            ]
         return self._box()
 
     def _box(self) -> Box:
-        if self._edges is None:
+        if not self._edges:
             return Box(0, 0, self._width, self._height)
-        left, top, minus_right, minus_bottom = self._edges.tolist()
+        left, top, minus_right, minus_bottom = self._edges
         side = round(max(-minus_right - left, -minus_bottom - top, self._smallest))
         width, height = min(side, self._width), min(side, self._height)
         return Box(

@@ -29,7 +29,6 @@ class Network:
         options = onnxruntime.SessionOptions()
         # A step is too small to share out, and a waiting thread pool burns CPU.
         options.intra_op_num_threads = options.inter_op_num_threads = 1
-        options.enable_cpu_mem_arena = False
         options.log_severity_level = 4
         try:
             self._session = onnxruntime.InferenceSession(
