@@ -96,9 +96,8 @@ class Lesson(lightning.LightningModule):
         gains[:, :2] *= torch.where(torch.rand_like(gains[:, :2]) < 0.1, 0.5, 1)
         precision = torch.bfloat16 if torch.is_autocast_enabled(maps.device.type) else torch.float32
         # Along a whole row, since broadcasting over five channels is slow.
-        return (maps.flatten(3).to(precision) * gains.repeat(1, maps.shape[3]).to(precision)[:, None, None]).view(
-            maps.shape
-        )
+        row_gains = gains.repeat(1, maps.shape[3]).to(precision)[:, None, None]
+        return (maps.flatten(3).to(precision) * row_gains).view(maps.shape)
 
     def _head_loss(self, name: str, subject: str, features: Tensor, group: Group) -> Tensor:
         """Some sequences go on from where the last batch ended, since a live stream is never fresh for long."""
@@ -125,12 +124,9 @@ def _gesture_loss(verdict: Verdict, group: Group, carried: Tensor) -> Tensor:
     )
     # A carried state remembers another scene's gesture, so only fresh sequences can teach a summary of `none`.
     summary = summary * torch.where(group.summary > 0, 1, ~carried[:, None] / (1 - CARRIED_SHARE))
-    timing = functional.smooth_l1_loss(verdict.timing, group.timing, reduction="none", beta=0.2).sum(dim=2) * (
-        group.event > 0
-    )
-    loss: Tensor = (
-        (surprise + 0.1 * timing + 0.15 * summary).sum(dim=1) / 30 + 0.03 * worst + 0.25 * summary[:, -1]
-    ).mean()
+    timing = functional.smooth_l1_loss(verdict.timing, group.timing, reduction="none", beta=0.2).sum(dim=2)
+    each_step = surprise + 0.1 * timing * (group.event > 0) + 0.15 * summary
+    loss: Tensor = (each_step.sum(dim=1) / 30 + 0.03 * worst + 0.25 * summary[:, -1]).mean()
     return loss
 
 
