@@ -25,8 +25,8 @@ class Event:
 
 class Spotter:
     def __init__(self, manifest: Manifest, first_seconds: float) -> None:
-        self._manifest, self._first_seconds = manifest, first_seconds
-        self._last = Event("", 0, -math.inf, -math.inf, -math.inf)
+        self._manifest = manifest
+        self._last = Event("", 0, start=first_seconds, end=first_seconds, at=-math.inf)
         self._fired_at: dict[str, float] = {}
         self._spent: set[int] = set()  # Labels whose score has stayed up since they fired.
         self._repeat_seconds = REPEAT_SECONDS
@@ -38,7 +38,7 @@ class Spotter:
         if score < self._manifest.threshold or seconds - self._last.at < QUIET_SECONDS:
             return None
         since_start, since_end = (max(0.0, each) for each in reading.timing.tolist())
-        start = max(seconds - since_start, self._first_seconds, self._last.end)
+        start = max(seconds - since_start, self._last.end)
         repeats, since_fired = label in self._manifest.repeating, seconds - self._fired_at.get(label, -math.inf)
         if index in self._spent:
             if not (repeats and since_fired >= self._repeat_seconds and since_end < GOING_ON_SECONDS):

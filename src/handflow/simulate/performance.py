@@ -8,6 +8,7 @@ from handflow.arrays import Floats
 from handflow.simulate.actor import AIM, BEND, CURL, ELBOW, LEAN, ROLL, SHOULDER_METRES, TIP, TURN, Actor, hand_pose
 from handflow.simulate.camera import Camera, Shot
 from handflow.simulate.chance import Chance
+from handflow.simulate.figure import UPPER_ARM
 from handflow.simulate.gestures import CIRCLES, WAVE, Gesture
 from handflow.simulate.strokes import Stroke, attempt, scribble
 from handflow.simulate.track import Track
@@ -169,7 +170,7 @@ class Performer:
         if sweeps and upright and chance.odds(0.6):  # The elbow goes out, and the forearm is level or nearly so.
             upper_arm = np.array([side * 0.3, chance.uniform(-0.03, 0.2), chance.uniform(0.05, 0.2)])
             poses[:, AIM] = np.array([-side, 0, 0.2]) * chance.uniform(0, 2) * (not self._pivots)
-        elbow = np.array([side * SHOULDER_METRES, 0, 0]) + 0.29 * upper_arm / np.linalg.norm(upper_arm)
+        elbow = np.array([side * SHOULDER_METRES, 0, 0]) + UPPER_ARM * upper_arm / np.linalg.norm(upper_arm)
         if sweeps:  # A figure is drawn with the elbow hanging, or the hand would pass over it and flip the arm.
             poses[:, ELBOW] = elbow
         if self._pivots and self._camera.shot is not Shot.CLOSE:
