@@ -28,7 +28,6 @@ $(BIN)/python:
 	$(BIN)/python -m pip install --quiet --editable .
 	touch $@
 
-# The built-in models were trained with this version of PyTorch.
 .venv/dev-installed: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable ".[dev]" torch==2.13.0
+	$(BIN)/python -m pip install --quiet --editable ".[dev]"
 	touch $@

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from handflow import simulate
-from handflow.simulate.strokes import evenly_spaced
+from handflow.motion.paths import evenly_spaced
 
 EACH, POINTS = 400, 24
 

@@ -1,11 +1,14 @@
 """Video for the tests, made without handflow's own writer."""
 
 import json
+import os
+import shutil
 from fractions import Fraction
 
 import av
 import cv2
 import numpy as np
+import pytest
 from typer.testing import CliRunner
 
 from handflow.cli.app import app
@@ -15,9 +18,21 @@ from handflow.simulate.gestures import vocabulary
 from handflow.simulate.render import render
 from handflow.simulate.scenes import Stage
 
+FIGURES = {
+    "zed": [[0, 0], [1, 0], [0, 1], [1, 1]],
+    "em": [[0, 1], [0.2, 0], [0.5, 0.8], [0.8, 0], [1, 1]],
+    "less than": [[1, 0], [0, 0.5], [1, 1]],
+}
+
 
 def cli(*arguments):
     return CliRunner().invoke(app, [str(each) for each in arguments], catch_exceptions=False)
+
+
+def needs(program):
+    """CI installs every program that a test needs, so there a missing one is a failure."""
+    if not shutil.which(program):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed")
 
 
 def records(result):
@@ -25,10 +40,10 @@ def records(result):
 
 
 def perform(label, seed=1, times=1, model="commands", shot=Shot.MEDIUM):
-    """Frames from a facing camera, and the spans of the gestures in them."""
+    """Frames from a facing camera, and the spans of the gestures in them. `label` may be a Gesture."""
     stage = Stage(shot, Chance(900, seed), aspect=4 / 3)
     stage.pause(0.4)
-    stage.gesture(next(each for each in vocabulary(model) if each.label == label), times)
+    stage.gesture({each.label: each for each in vocabulary(model)}.get(label, label), times)
     stage.pause(0.6)
     scene = stage.scene(30, harsh=False)
     return [(cv2.flip(frame.image, 1), frame.seconds) for frame in render(scene, (256, 192))], scene.spans
@@ -45,12 +60,26 @@ def moving_square(count=20, step=4, size=20, shade=230, fps=30):
     return frames
 
 
+def moving_pattern(name, seed):
+    """A patch of bars or spots that crosses the picture, the same way for both."""
+    chance, (rows, columns) = np.random.default_rng(seed), np.indices((56, 56)) // 7 % 2
+    patch, top, wall = (
+        (columns if name == "bars" else rows * columns) * 200 + 30,
+        chance.integers(10, 50),
+        chance.integers(60, 160),
+    )
+    frames = [(np.full((120, 160, 3), wall, np.uint8), index / 15) for index in range(16)]
+    for index, (image, _) in enumerate(frames):
+        image[top : top + 56, 10 + 5 * index : 66 + 5 * index] = patch[..., None]
+    return frames
+
+
 def write_video(path, frames, codec="libx264", rate=30, rotation=0, pixel_aspect=None, options=None, audio_seconds=0):
     with av.open(f"file:{path}", "w", options=options) as container:
         if frames:
             stream = container.add_stream(codec, rate)
             stream.height, stream.width = frames[0][0].shape[:2]
-            stream.codec_context.time_base = Fraction(1, 1000)
+            stream.codec_context.time_base = Fraction(1, rate if str(path).endswith(".avi") else 1000)
             stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
             if pixel_aspect:
                 stream.codec_context.sample_aspect_ratio = pixel_aspect

@@ -1,7 +1,13 @@
+import re
 import shutil
+from pathlib import Path
 
 import pytest
-from media import cli, records, write_folder
+from media import cli, perform, records, write_folder, write_video
+
+from handflow import Event
+from handflow.datasets.clips import Clip
+from handflow.evaluation.events import Watched, edit_distance, score_events
 
 
 @pytest.fixture
@@ -66,3 +72,58 @@ def test_a_bad_table_is_refused_with_the_cause(tmp_path, content, cause):
     result = cli("eval", tmp_path / "table.csv")
     assert result.exit_code == 1
     assert cause in result.stderr
+
+
+def test_the_interval_and_each_class_s_figures(data):
+    (figures,) = records(cli("eval", data, "--json"))
+    assert figures["interval"] == pytest.approx([0.2077, 0.9385], abs=1e-3)  # Wilson's, for 2 of 3.
+    assert figures["classes"] == {
+        "swipe_left": {"clips": 2, "precision": pytest.approx(2 / 3), "recall": 1},
+        "wave": {"clips": 1, "precision": None, "recall": 0},
+    }
+
+
+def test_spans_bring_event_figures(tmp_path):
+    frames, spans = perform("swipe_right", times=2)
+    write_video(tmp_path / "a.mp4", frames)
+    rows = [
+        f"a.mp4,{label},{span.start},{span.end}" for label, span in zip(["swipe_right", "wave"], spans, strict=True)
+    ]
+    (tmp_path / "clips.csv").write_text("\n".join(["path,label,start,end", *rows]))
+    events = records(cli("eval", tmp_path, "--json"))[0]["events"]
+    assert (events["recall"], events["precision"], events["levenshtein_accuracy"]) == (0.5, 0.5, 0.5)
+    assert events["false_events_an_hour"] == pytest.approx(3600 / frames[-1][1], rel=0.01)
+    assert abs(events["median_delay_seconds"]) < 0.5
+    assert "recall 50.0%, precision 50.0%" in cli("eval", tmp_path).stdout
+
+
+def test_repeats_and_ignored_spans_are_not_false_events():
+    spans = [Clip(Path(), "wave", 1, 4), Clip(Path(), "swipe", 6, 7), Clip(Path(), "ignore", 9, 10)]
+    fired = [("wave", 2), ("wave", 3), ("swipe", 7.2), ("swipe", 7.6), ("wave", 9.5)]
+    figures = score_events([Watched(spans, [Event(label, 1, 0, 0, at) for label, at in fired], 36)], ["wave"])
+    assert (figures.recall, figures.false_events, figures.false_events_an_hour) == (1, 1, 100)
+    assert figures.median_delay_seconds == pytest.approx(0.2)
+
+
+def test_edit_distance():
+    assert [edit_distance(*pair) for pair in (("kitten", "sitting"), ("", "ab"), ("ab", ""), ("ab", "ab"))] == [
+        3,
+        2,
+        2,
+        0,
+    ]
+
+
+def test_the_report_stands_alone_and_keeps_names_as_text(data):
+    (data / "wave" / "b.mp4").rename(data / "wave" / "<img src=x>&.mp4")
+    assert cli("eval", data, "--report", data / "report.html").exit_code == 0
+    page = (data / "report.html").read_text()
+    assert page.index("&lt;img src=x&gt;&amp;.mp4") < page.index("é.MP4")  # The mistake comes first.
+    assert re.findall(r'src="(.{15})', page) == ["data:image/webp"] * 9
+    assert "<img src=x" not in page
+
+
+def test_a_dataset_with_splits_is_scored_on_its_test_split(figures, taught):
+    assert records(cli("eval", figures, "--model", taught, "--json"))[0]["clips"] == 12
+    assert records(cli("eval", figures, "--model", taught, "--split", "train", "--json"))[0]["clips"] == 6
+    assert "has no val split" in cli("eval", figures, "--model", taught, "--split", "val").stderr

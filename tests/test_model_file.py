@@ -5,7 +5,7 @@ import pytest
 
 import handflow
 from handflow import HandflowError
-from handflow.runtime.model import BUILT_IN_FOLDER
+from handflow.runtime.model_file import BUILT_IN_FOLDER
 
 BUILT_IN = BUILT_IN_FOLDER / "commands.handflow"
 
@@ -18,7 +18,9 @@ def altered(path, graph=None, **fields):
 
 
 def test_a_model_loads_by_path_with_its_own_labels(tmp_path, swipe_clip):
-    model = handflow.load(altered(tmp_path / "mine.handflow", labels=["none", *"abcdefg"]))
+    model = handflow.load(
+        altered(tmp_path / "mine.handflow", labels=["none", *"abcdefg"], thresholds=dict.fromkeys("abcdefg", 0.7))
+    )
     assert model.classify(swipe_clip).label == "a"
 
 
@@ -29,6 +31,7 @@ def test_a_model_loads_by_path_with_its_own_labels(tmp_path, swipe_clip):
         ({"inputs": "other"}, "needs the preprocessing 'other'"),
         ({"labels": ["a", "b"]}, "is damaged"),
         ({"labels": ["none", "a"]}, "is damaged"),
+        ({"labels": ["none", "a"], "thresholds": {"a": 0.5}}, "scores 8 labels, not 2"),
         ({"graph": b"junk"}, "network is damaged"),
     ],
 )

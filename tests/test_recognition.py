@@ -7,7 +7,7 @@ from media import perform, pushed, write_folder, write_video
 
 import handflow
 from handflow import HandflowError
-from handflow.runtime.model import BUILT_IN_FOLDER
+from handflow.runtime.model_file import BUILT_IN_FOLDER
 from handflow.simulate.camera import Shot
 from handflow.terms import BUILT_IN_MODELS
 from handflow.video.frame import Frame

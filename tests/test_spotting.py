@@ -1,11 +1,13 @@
 import numpy as np
 import pytest
 
+from handflow.runtime.followers import Reading
 from handflow.runtime.model_file import Manifest
-from handflow.runtime.network import Reading
 from handflow.runtime.spotting import Spotter
 
-MANIFEST = Manifest(inputs="", labels=["none", "swipe", "wave"], repeating=["wave"], threshold=0.8)
+MANIFEST = Manifest(
+    inputs="", labels=["none", "swipe", "wave"], repeating=["wave"], thresholds={"swipe": 0.8, "wave": 0.8}
+)
 
 
 def spot(label, scores, timing=(0.5, 0)):
@@ -13,7 +15,7 @@ def spot(label, scores, timing=(0.5, 0)):
     spotter, events = Spotter(MANIFEST, 0), []
     for step, score in enumerate(scores):
         event = np.array([1 - score, score * (label == "swipe"), score * (label == "wave")])
-        events.append(spotter.spot(Reading(event, event, np.array(timing), None, None), 10 + step / 10))
+        events.append(spotter.spot(Reading(event, event, np.array(timing), None, None, 0), 10 + step / 10))
     return [event for event in events if event]
 
 

@@ -1,6 +1,8 @@
 import threading
 import time
+from contextlib import closing
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import takewhile
 
 import cv2
 import numpy as np
@@ -8,6 +10,7 @@ import pytest
 from media import cli, moving_square, records
 
 from handflow import HandflowError
+from handflow.video import live
 from handflow.video.frame import Frame
 from handflow.video.live import MOST_LAG_SECONDS, freshest
 from handflow.video.sources import read_frames
@@ -56,7 +59,7 @@ def test_a_video_at_a_url_gives_the_events_of_the_file(server, commands, swipe_c
 def test_a_webcam_stream_is_timed_by_arrival_until_it_breaks_off(server):
     frames = []
     with pytest.raises(HandflowError, match="/camera: broke off"):
-        frames.extend(read_frames(f"http://{server.address}/camera"))
+        frames.extend(read_frames(f"http://{server.address}/camera", reconnect=False))
     assert frames[-1].seconds > 1.2  # FFmpeg's own stamps would end at 19 / 25 s.
 
 
@@ -121,10 +124,32 @@ def test_a_camera_gives_rgb_and_is_released_when_the_caller_stops(monkeypatch):
     assert camera.released
 
 
-def test_an_unplugged_camera_is_an_error(monkeypatch):
+def test_a_stream_that_drops_is_opened_again(server):
+    times = [
+        frame.seconds
+        for frame in takewhile(lambda _: len(server.requests) < 3, read_frames(f"http://{server.address}/camera"))
+    ]
+    assert times == sorted(times)
+    assert np.diff(times).max() >= 1
+    assert times[-1] > 4
+
+
+def test_a_camera_that_is_plugged_in_again_goes_on(monkeypatch):
+    cameras, absent = [FakeCamera(3), FakeCamera(0), FakeCamera(2000)], FakeCamera(0)
+    absent.isOpened = lambda: False
+    queue = iter([cameras[0], absent, *cameras[1:]])
+    monkeypatch.setattr(cv2, "VideoCapture", lambda index: next(queue))
+    monkeypatch.setattr(live, "RETRY_SECONDS", 0.05)
+    with closing(read_frames(0)) as frames:
+        times = [next(frames).seconds for _ in range(10)]
+    assert times == sorted(times)
+    assert all(camera.released for camera in cameras)
+
+
+def test_without_reconnection_an_unplugged_camera_is_an_error(monkeypatch):
     monkeypatch.setattr(cv2, "VideoCapture", lambda index: FakeCamera(3))
     with pytest.raises(HandflowError, match="camera 0: gives no frames"):
-        list(read_frames(0))
+        list(read_frames(0, reconnect=False))
 
 
 def test_an_absent_camera_gets_one_message(capfd):

@@ -9,3 +9,4 @@ from numpy.typing import NDArray
 Image = NDArray[Any]
 Floats = NDArray[Any]
 Int8s = NDArray[np.int8]
+Arrays = dict[str, NDArray[Any]]

@@ -2,4 +2,14 @@
 
 
 class HandflowError(ValueError):
-    """Input that handflow cannot use. The message names the input and the cause."""
+    """Input that handflow cannot use. The message names the input and the cause.
+
+    Several faults may be given at once, and become a line each.
+    """
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.args))
+
+
+class MissingWeightsError(HandflowError):
+    """A pretrained backbone cannot be fetched or read."""

@@ -1,6 +1,7 @@
 """Reading text, and writing files without ever leaving half of one."""
 
 import os
+import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,21 +10,37 @@ from handflow.errors import HandflowError
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Gives a draft to write, which takes the place of `path` only if the block finishes."""
-    if path.is_dir():
-        raise HandflowError(f"{path}: is a folder; give a file name")
-    draft = path.with_name(f".{path.stem}.{os.getpid()}{path.suffix}")
+def replacing(path: Path, durable: bool = False) -> Iterator[Path]:
+    """Gives a draft to write, which takes the place of `path` only if the block finishes.
+
+    A `durable` file is on the disk before it takes that place, so it survives a power cut as well as a kill.
+    """
+    draft = _draft_of(path)
     try:
+        yield draft
+        if durable:
+            with draft.open("r+b") as written:
+                os.fsync(written)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def check_writable(path: Path) -> None:
+    """For before long work."""
+    _draft_of(path).unlink()
+
+
+def _draft_of(path: Path) -> Path:
+    try:
+        if path.is_dir():
+            raise HandflowError(f"{path}: is a folder; give a file name")
+        draft = path.with_name(f".{path.stem[:50]}.{secrets.token_hex(4)}{path.suffix}")
         path.parent.mkdir(parents=True, exist_ok=True)
         draft.touch()
     except OSError as error:
         raise HandflowError(f"{path}: cannot be written: {error.strerror}") from error
-    try:
-        yield draft
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    return draft
 
 
 def read_text(path: Path) -> str:

@@ -1,24 +1,32 @@
 """Work spread over the machine's cores."""
 
-import multiprocessing
+import os
+import signal
+import warnings
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ProcessPoolExecutor
 from typing import TypeVar
 
 import cv2
+import joblib
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 
-def in_processes(work: Callable[[Job], Result], jobs: Iterable[Job], workers: int | None = None) -> Iterator[Result]:
-    """Results in the order of `jobs`. Workers are spawned, since forking a process that has threads can hang it."""
-    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _use_one_thread)
-    try:
-        yield from pool.map(work, jobs)
-    finally:
-        pool.shutdown(cancel_futures=True)
+def cores() -> int:
+    """This process's share, where torchrun has started several on the machine."""
+    return max(1, int(joblib.cpu_count()) // int(os.environ.get("LOCAL_WORLD_SIZE", "1")))
 
 
-def _use_one_thread() -> None:
+def in_processes(work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
+    """Results in the order of `jobs`. The work starts at once, and the processes stay for the next call."""
+    warnings.filterwarnings("ignore", ".*adjusting the input task iterator")  # joblib's remark on stopping early.
+    with joblib.parallel_config("loky", inner_max_num_threads=1, initializer=_become_worker):
+        pool = joblib.Parallel(cores(), return_as="generator", max_nbytes=None)
+    results: Iterator[Result] = pool(joblib.delayed(work)(job) for job in jobs)
+    return results
+
+
+def _become_worker() -> None:
     cv2.setNumThreads(1)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent answers Ctrl-C, and stops its workers.

@@ -8,6 +8,10 @@ from handflow.errors import HandflowError
 
 NONE = "none"
 BUILT_IN_MODELS = ("commands", "shapes", "digits")
+MOST_GESTURES = 1000
+# Given names become folders and spreadsheet cells.
+NAME_PATTERN = r"^\w([\w .-]{0,62}\w)?$"
+NAME_RULE = "use letters and digits, with only spaces, dots or dashes between them"
 FOLDER_FPS = 15.0  # A folder of frames has no timestamps.
 
 Progress = Callable[[str, int, int, str], None]  # A stage, how much of it is done, out of how much, and a remark.
@@ -28,6 +32,37 @@ class View(StrEnum):
     @classmethod
     def _missing_(cls, value: object) -> NoReturn:
         raise HandflowError(f"unknown view {value!r}; choose from {', '.join(cls)}")
+
+
+class Architecture(StrEnum):
+    STREAM = "stream"
+    C3D = "c3d"
+    OFMT_CNN = "ofmt-cnn"
+    C3D_OFMT = "c3d-ofmt"
+    MOBILENET_LSTM = "mobilenet-lstm"
+
+
+class RecipeName(StrEnum):
+    FAST = "fast"
+    PAPER = "paper"
+
+
+class Paper(StrEnum):
+    C3D_OFMT = "c3d-ofmt"
+    MOBILENET_LSTM = "mobilenet-lstm"
+
+
+class Split(StrEnum):
+    TRAIN = "train"
+    VAL = "val"
+    TEST = "test"
+
+
+SPLIT_NAMES = {
+    **dict.fromkeys(["train", "training"], Split.TRAIN),
+    **dict.fromkeys(["val", "valid", "validation", "dev"], Split.VAL),
+    **dict.fromkeys(["test", "testing"], Split.TEST),
+}
 
 
 class TemplateKind(StrEnum):

@@ -1,16 +1,23 @@
 """The `handflow` command."""
 
+import logging
 from typing import Annotated
 
 import typer
 
-from handflow.cli import make, recognise
+from handflow.cli import learn, make, recognise
+from handflow.cli.output import Warnings
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(recognise.demo)
 app.command()(recognise.watch)
 app.command()(recognise.classify)
-app.command("eval")(recognise.evaluate)
+app.command()(learn.train)
+app.command("eval")(learn.evaluate)
+app.command()(learn.reproduce)
+app.command()(learn.inspect)
+app.command()(learn.export)
+app.command()(recognise.studio)
 app.command()(make.template)
 app.command()(make.simulate)
 app.command()(make.rebuild)
@@ -31,3 +38,5 @@ def main(
     ] = False,
 ) -> None:
     """Recognise hand gestures in video and webcams, on a CPU, with no hand tracker."""
+    log = logging.getLogger("handflow")
+    log.handlers, log.propagate = [Warnings()], False

@@ -7,7 +7,7 @@ import typer
 
 from handflow.cli.options import FolderFpsOption, SeedOption, ViewOption
 from handflow.cli.output import Failures, progress_bars, show
-from handflow.errors import HandflowError
+from handflow.extras import need
 from handflow.files import refuse_to_overwrite
 from handflow.terms import FOLDER_FPS, TemplateKind, View
 
@@ -36,7 +36,7 @@ def simulate(
         int | None, typer.Option(min=1, help="Clips of each gesture (10), or of each given stroke (1).")
     ] = None,
     paths: Annotated[
-        Path | None, typer.Option(help="Render these strokes instead: JSON Lines of label and points.")
+        Path | None, typer.Option(help="Render these strokes instead: SVG, or JSON Lines of label and points.")
     ] = None,
     view: ViewOption = View.FACING,
     harsh: Annotated[
@@ -51,7 +51,7 @@ def simulate(
 
     with Failures():
         if paths:
-            orders = read_paths(paths) * (count or 1)
+            orders = [Order.of(sketch) for sketch in read_paths(paths)] * (count or 1)
         else:
             orders = [Order(gesture) for gesture in (*vocabulary(gestures), None)] * (count or 10)
         with progress_bars() as progress:
@@ -68,12 +68,9 @@ def rebuild(
 ) -> None:
     """Train the built-in models again, from rendered video."""
     with Failures():
-        try:
-            from handflow.workflows import rebuild as workflow
-        except ModuleNotFoundError as error:
-            raise HandflowError(
-                f'training needs {error.name}; in a clone of handflow, run: pip install ".[train]"'
-            ) from error
+        need("train")
+        from handflow.workflows import rebuild as workflow
+
         with progress_bars() as progress:
             workflow.rebuild(out, work, scenes, steps, seed, progress)
         show(f"Wrote the built-in models to {out}")

@@ -1,6 +1,7 @@
 """Results go to stdout; messages and progress go to stderr."""
 
 import json
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -27,6 +28,13 @@ def tell(text: str) -> None:
     typer.echo(printable(text), err=True)
 
 
+class Warnings(logging.Handler):
+    """Shows what the library logs, such as a camera being lost."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        tell(f"handflow: {record.getMessage()}")
+
+
 def show_json(record: dict[str, object]) -> None:
     typer.echo(json.dumps(record))
 
@@ -43,7 +51,8 @@ class Failures:
 
     def report(self, error: Exception) -> None:
         self.count += 1
-        tell(f"handflow: {error}")
+        for fault in error.args if isinstance(error, HandflowError) else [error]:
+            tell(f"handflow: {fault}")
 
     def __enter__(self) -> "Failures":
         return self
@@ -58,18 +67,20 @@ class Failures:
 
 
 @contextmanager
-def progress_bars() -> Iterator[Progress]:
+def progress_bars(shown: bool = True) -> Iterator[Progress]:
     from rich.console import Console
     from rich.progress import Progress as Bars
     from rich.progress import TaskID
 
-    console = Console(stderr=True)
+    console = Console(stderr=True, quiet=not shown)
     with Bars(console=console, transient=True, disable=not console.is_terminal, redirect_stdout=False) as bars:
         stages: dict[str, TaskID] = {}
 
         def progress(stage: str, done: int, total: int, remark: str) -> None:
             if stage not in stages:
                 stages[stage] = bars.add_task(stage)
+            if done <= 1:  # A stage may come round again, and its time left starts afresh.
+                bars.reset(stages[stage])
             bars.update(stages[stage], completed=done, total=total)
             if remark:
                 console.print(f"{stage} {done}/{total}: {remark}", markup=False, soft_wrap=True)

@@ -1,5 +1,6 @@
 """Commands that run a model. Each imports its work when it is called, so that `--help` is quick."""
 
+from contextlib import ExitStack
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -9,8 +10,9 @@ import typer
 
 import handflow
 from handflow.cli.options import FolderFpsOption, JsonOption, ModelOption, ViewOption
-from handflow.cli.output import Failures, event_line, printable, progress_bars, show, show_json, tell
+from handflow.cli.output import Failures, event_line, show, show_json, tell
 from handflow.errors import HandflowError
+from handflow.extras import need
 from handflow.terms import FOLDER_FPS, View
 
 
@@ -36,27 +38,42 @@ def watch(
     view: ViewOption = View.FACING,
     as_json: JsonOption = False,
     draw: Annotated[Path | None, typer.Option(help="Write a video with the hand's trail, scores and events.")] = None,
+    actions: Annotated[Path | None, typer.Option(help="A TOML file that says what each gesture does.")] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what --actions would do, and do nothing.")] = False,
+    reconnect: Annotated[bool, typer.Option(help="Keep trying a camera or live stream that stops.")] = True,
     folder_fps: FolderFpsOption = FOLDER_FPS,
 ) -> None:
     """Print gestures as they happen."""
-    from handflow.video.sources import display_name
+    from handflow.video.sources import display_name, is_on_disk
     from handflow.workflows.watching import watch_all, watch_and_draw
 
-    with Failures() as failures:
+    with Failures() as failures, ExitStack() as stack:
+        if dry_run and not actions:
+            raise HandflowError("--dry-run goes with --actions")
         if draw and len(sources) > 1:
             raise HandflowError("--draw writes one video, so it takes one source")
         loaded = handflow.load(model)
+        dispatcher = None
+        if actions:
+            from handflow.actions.dispatcher import Dispatcher
+            from handflow.actions.plan import read_plan
+
+            dispatcher = stack.enter_context(Dispatcher(read_plan(actions, loaded.labels), str(actions), dry_run))
         parsed = [int(source) if source.isdecimal() else source for source in sources]
         events = partial(watch_and_draw, loaded, out=draw) if draw else loaded.watch
         if any(isinstance(source, int) for source in parsed):
             tell(f"Watching for {', '.join(loaded.labels)}. Ctrl-C stops.")
-        for index, outcome in watch_all(parsed, partial(events, view=view, folder_fps=folder_fps)):
+        for index, outcome in watch_all(parsed, partial(events, view=view, folder_fps=folder_fps, reconnect=reconnect)):
             if isinstance(outcome, HandflowError):
                 failures.report(outcome)
-            elif as_json:
+                continue
+            started = dispatcher.handle(outcome, index if is_on_disk(parsed[index]) else None) if dispatcher else []
+            if as_json:
                 show_json({"source": display_name(sources[index]), **asdict(outcome)})
             else:
                 show(event_line(outcome) + (f"  {display_name(parsed[index])}" if len(sources) > 1 else ""))
+            for action in started:
+                tell(f"{outcome.label}: {'would do' if dry_run else 'doing'}: {action}")
 
 
 def classify(
@@ -83,35 +100,18 @@ def classify(
                 show(f"{prediction.label:<12} {prediction.score:.2f}  {display_name(clip)}")
 
 
-def evaluate(
-    data: Annotated[Path, typer.Argument(help="Class folders, or a CSV with path and label columns.")],
-    model: ModelOption = "commands",
-    view: ViewOption = View.FACING,
-    as_json: JsonOption = False,
-    folder_fps: FolderFpsOption = FOLDER_FPS,
+def studio(
+    folder: Annotated[
+        Path, typer.Argument(help="The project: a folder for each gesture. It is made if need be.")
+    ] = Path("gestures"),
+    port: Annotated[
+        int | None, typer.Option(min=0, max=65535, help="By default 8642, or a free one if that is taken.")
+    ] = None,
+    browser: Annotated[bool, typer.Option(help="Open the page.")] = True,
 ) -> None:
-    """Measure accuracy and confusion on labelled clips."""
-    from handflow.workflows import evaluating
+    """Try, record, teach and use gestures, in your browser."""
+    with Failures():
+        need("studio")
+        from handflow.studio.server import serve
 
-    with Failures() as failures:
-        with progress_bars() as progress:
-            confusion = evaluating.evaluate(handflow.load(model), data, view, folder_fps, failures.report, progress)
-        if as_json:
-            figures = {"accuracy": confusion.accuracy, "clips": confusion.clips, "unreadable": failures.count}
-            show_json({**figures, "confusion": confusion.table})
-        else:
-            show(f"Accuracy {confusion.accuracy:.1%} on {confusion.clips} clips")
-            _show_confusion(confusion.table)
-
-
-def _show_confusion(table: dict[str, dict[str, int]]) -> None:
-    """A list of mistakes for each label, since a full matrix is wider than a terminal."""
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
-
-    rows = Table("Label", "Right", "Taken for", box=box.SIMPLE_HEAD)
-    for truth, guesses in table.items():
-        mistakes = ", ".join(f"{guess} ({count})" for guess, count in guesses.items() if count and guess != truth)
-        rows.add_row(printable(truth), f"{guesses[truth]}/{sum(guesses.values())}", printable(mistakes))
-    Console(markup=False, emoji=False).print(rows)
+        serve(folder, port, browser, lambda link: show(f"The studio is at {link} until you press Ctrl-C"))

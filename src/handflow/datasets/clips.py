@@ -1,4 +1,4 @@
-"""A labelled clip."""
+"""A labelled clip, whatever layout it came from."""
 
 import math
 from collections.abc import Iterator
@@ -6,25 +6,38 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from handflow.errors import HandflowError
-from handflow.terms import FOLDER_FPS
+from handflow.terms import FOLDER_FPS, Split
 from handflow.video.frame import Frame
 from handflow.video.sources import read_frames
 
+IGNORE = "ignore"  # The label of a span in which any answer is accepted.
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, slots=True)
 class Clip:
     path: Path  # A video file, or a folder of frames.
     label: str
     start: float = 0.0  # In seconds.
     end: float = math.inf
+    group: str = ""  # The person or scene.
+    split: Split | None = None
+    fps: float = FOLDER_FPS  # Of a folder of frames.
 
-    def frames(self, folder_fps: float = FOLDER_FPS) -> Iterator[Frame]:
-        begun = False
-        for frame in read_frames(self.path, folder_fps):
+    def __str__(self) -> str:
+        return f"{self.path}, {self.start:.1f} s to {self.end:.1f} s" if self.is_span else str(self.path)
+
+    @property
+    def is_span(self) -> bool:
+        """Whether it is only a part of its video."""
+        return self.start > 0 or self.end < math.inf
+
+    def frames(self) -> Iterator[Frame]:
+        count = 0
+        for frame in read_frames(self.path, self.fps, start_seconds=self.start):
             if frame.seconds > self.end:
                 break
             if frame.seconds >= self.start:
-                begun = True
+                count += 1
                 yield frame
-        if not begun:
-            raise HandflowError(f"{self.path}: has no frames from {self.start:g} s to {self.end:g} s")
+        if count < 2:
+            raise HandflowError(f"{self.path}: has no motion to see from {self.start:g} s to {self.end:g} s")

@@ -20,6 +20,11 @@ class DenseFlow:
         return -self._dis.calc(later, earlier, None)  # type: ignore[call-overload,no-any-return]
 
 
+def tv_l1(earlier: Image, later: Image) -> Floats:
+    """With OpenCV's default settings: how far each pixel of `earlier` goes."""
+    return cv2.optflow.DualTVL1OpticalFlow.create().calc(earlier, later, None)  # type: ignore[call-overload,no-any-return]
+
+
 def across_edges(flow: Floats, picture: Image) -> Floats:
     """`flow`, as x + iy, less its part along the picture's straight edges. The two may differ in size.
 

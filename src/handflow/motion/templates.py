@@ -21,30 +21,30 @@ FOREGROUND_WEIGHT = 5  # Its lambda.
 Pair = tuple[Image, Image, float]  # Two smoothed grey frames, and the seconds between them.
 
 
-def motion_template(frames: Iterable[Frame], kind: TemplateKind) -> Image:
+def motion_template(frames: Iterable[Frame], kind: TemplateKind, longest_side: int = LONGEST_SIDE) -> Image:
     """uint8; grey, except for `flow`, which is RGB."""
-    pairs = _pairs(frames)
+    pairs = _pairs(frames, longest_side)
     match kind:
         case TemplateKind.MEI:
             return np.where(_history(pairs) > 0, 255, 0).astype(np.uint8)
         case TemplateKind.MHI:
             return np.asarray(np.ceil(255 * _history(pairs)), np.uint8)
         case TemplateKind.OFMT:
-            total = np.asarray(sum(_weighted_flow(*pair) for pair in pairs))
+            total = np.asarray(sum(_weighted_flow(*pair, LONGEST_SIDE / longest_side) for pair in pairs))
             # A near hand that passes often would leave nothing but white.
             return cv2.convertScaleAbs(total, alpha=255 / max(255, float(np.percentile(total, 99))))
         case TemplateKind.FLOW:
             return _flow_picture(pairs)
 
 
-def _pairs(frames: Iterable[Frame]) -> Iterator[Pair]:
+def _pairs(frames: Iterable[Frame], longest_side: int) -> Iterator[Pair]:
     earlier, then, paired = None, -1.0, False
     for frame in frames:
         if frame.seconds - then < 0.9 / FRAMES_PER_SECOND:
             continue
         if earlier is None:
             height, width = frame.image.shape[:2]
-            scale = min(1, LONGEST_SIDE / max(width, height))
+            scale = min(1, longest_side / max(width, height))
             size = max(32, round(width * scale)), max(32, round(height * scale))
         later = cv2.GaussianBlur(small_grey(frame.image, size), (5, 5), 0)
         if earlier is not None:
@@ -63,8 +63,8 @@ def _history(pairs: Iterable[Pair]) -> Floats:
     return last_change / count
 
 
-def _weighted_flow(earlier: Image, later: Image, seconds: float) -> Floats:
-    lengths = lucas_kanade_lengths(earlier, later)
+def _weighted_flow(earlier: Image, later: Image, seconds: float, pixel: float) -> Floats:
+    lengths = pixel * lucas_kanade_lengths(earlier, later)
     return np.where(lengths > FLOW_THRESHOLD * seconds * FRAMES_PER_SECOND, FOREGROUND_WEIGHT * lengths, 0)
 
 

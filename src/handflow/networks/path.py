@@ -14,7 +14,7 @@ def path_features(track: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
     position, velocity, presence, elapsed = torch.split(track, [2, 2, 1, 1], dim=2)
     sums, last = torch.split(state[:, None], [4, 3], dim=2)
     weight = presence * presence
-    sums = _fading_sums(weight * torch.cat([position, _squared(position), torch.ones_like(weight)], dim=2), sums)
+    sums = fading_sums(weight * torch.cat([position, _squared(position), torch.ones_like(weight)], dim=2), sums)
     centre, square = torch.split(sums[..., :3] / (sums[..., 3:] + 1e-3), [2, 1], dim=2)
     spread = (square - _squared(centre) + 0.04**2).sqrt()
     # Flow fails on a fast hand, but the distance between two sightings of it does not.
@@ -36,7 +36,7 @@ def _squared(vectors: Tensor) -> Tensor:
     return (vectors * vectors).sum(dim=2, keepdim=True)
 
 
-def _fading_sums(values: Tensor, first: Tensor) -> Tensor:
+def fading_sums(values: Tensor, first: Tensor) -> Tensor:
     """sums[t] = FADING * sums[t - 1] + values[t], for every step at once."""
     steps = torch.arange(values.shape[1] + 1, device=values.device)
     fading: Tensor = (FADING ** (steps[:, None] - steps).clamp(min=0)).tril()[1:]

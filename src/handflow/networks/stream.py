@@ -29,6 +29,7 @@ class Verdict(NamedTuple):
     event: Tensor  # Which gesture has just been made.
     summary: Tensor  # Which gesture was made last, however long ago.
     timing: Tensor  # Seconds since the gesture began, and since it ended.
+    claim: Tensor | None  # Whether the movement is spoken for, so that gestures taught earlier should not fire.
 
 
 class _Convolution(nn.Module):
@@ -89,9 +90,9 @@ class MotionEncoder(nn.Module):
 
 
 class GestureHead(nn.Module):
-    def __init__(self, gestures: int) -> None:
+    def __init__(self, gestures: int, claims: bool = False) -> None:
         super().__init__()
-        self.sizes = [gestures + 1, gestures + 1, 2]
+        self.sizes = [gestures + 1, gestures + 1, 2] + [1] * claims
         self.memory = nn.LSTM(PATH_FEATURES + EMBEDDING, MEMORY, batch_first=True)
         self.verdict = nn.Sequential(nn.Linear(MEMORY, 64), nn.ReLU(), nn.Linear(64, sum(self.sizes)))
         with torch.no_grad():  # Forget gates start with memories of 1 to 40 steps.
@@ -103,19 +104,6 @@ class GestureHead(nn.Module):
         path, path_state = path_features(features[..., :TRACK].detach(), path_state)
         inputs = torch.cat([path, features[..., TRACK:]], dim=2)
         outputs, (hidden, cells) = self.memory(inputs, (hidden[None].contiguous(), cells[None].contiguous()))
-        verdict = Verdict(*self.verdict(outputs).split(self.sizes, dim=2))
+        event, summary, timing, *claim = self.verdict(outputs).split(self.sizes, dim=2)
+        verdict = Verdict(event, summary, timing, claim[0] if claim else None)
         return verdict, torch.cat([hidden[0], cells[0], path_state], dim=1)
-
-
-class StreamStep(nn.Module):
-    """One step of an encoder and a head, with its state explicit: the graph that a model file holds."""
-
-    def __init__(self, encoder: MotionEncoder, head: GestureHead) -> None:
-        super().__init__()
-        self.encoder, self.head = encoder, head
-
-    def forward(self, maps: Tensor, context: Tensor, state: Tensor) -> tuple[Tensor, ...]:
-        encoding = self.encoder(maps[None].float(), context[None])
-        verdict, state = self.head(encoding.features[None], state[None])
-        hand = torch.cat([encoding.hand[0], encoding.presence.sigmoid()])
-        return verdict.event[0, 0].softmax(0), verdict.summary[0, 0].softmax(0), verdict.timing[0, 0], hand, state[0]

@@ -1,65 +1,119 @@
-"""The .handflow file: a zip archive of a JSON manifest, an ONNX graph and safetensors weights."""
+"""The .handflow file: a zip archive of a JSON manifest, ONNX graphs and safetensors weights."""
 
 import json
 import zipfile
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Self
 
 import pydantic
 
 from handflow.errors import HandflowError
 from handflow.files import replacing
-from handflow.terms import NONE
+from handflow.motion.clip_inputs import ClipInput
+from handflow.terms import BUILT_IN_MODELS, MOST_GESTURES, NONE, Architecture
 
 SUFFIX = ".handflow"
+BUILT_IN_FOLDER = Path(__file__).parent.parent / "models"
 FORMAT = 1
-LARGEST_MEMBER_BYTES = 2**30
-GRAPH_INPUTS = ["maps", "context", "state"]
-GRAPH_OUTPUTS = ["event", "summary", "timing", "hand", "next_state"]
-_MANIFEST, _GRAPH, _WEIGHTS = "manifest.json", "step.onnx", "weights.safetensors"
+MOST_UNPACKED_BYTES, MOST_MANIFEST_BYTES = 2**31, 2**24
+MOST_WINDOW_SECONDS = 20
+_MANIFEST, _WEIGHTS = "manifest.json", "weights.safetensors"
+_GRAPHS = ("step", "look", "clip")
+
+Points = Annotated[Sequence[tuple[pydantic.FiniteFloat, pydantic.FiniteFloat]], pydantic.Field(min_length=2)]
+
+
+class Taught(pydantic.BaseModel, frozen=True):
+    """The gestures that one head of a `stream` model learnt together."""
+
+    gestures: Sequence[str] = pydantic.Field(min_length=1)
+    appearance: bool = False
 
 
 class Manifest(pydantic.BaseModel, frozen=True):
     format: int = FORMAT
-    architecture: Literal["stream"] = "stream"
+    architecture: Architecture = Architecture.STREAM
     inputs: str  # The name of the preprocessing, frame rate included.
-    labels: Sequence[str] = pydantic.Field(min_length=2)
+    labels: Sequence[str] = pydantic.Field(min_length=2, max_length=MOST_GESTURES + 1)
+    thresholds: Mapping[str, Annotated[float, pydantic.Field(gt=0, lt=1)]]
     repeating: Sequence[str] = ()  # Gestures that fire again while they go on.
-    threshold: float = pydantic.Field(gt=0, lt=1)
+    backbone: str | None = None
+    heads: Sequence[Taught] = ()
+    paths: Mapping[str, Sequence[Points]] = {}  # Ways to draw each gesture, from which later teaching rehearses it.
+    clip: Mapping[str, ClipInput] = {}  # For the papers' networks: the inputs of the graph, in order,
+    window_seconds: float | None = pydantic.Field(
+        default=None, gt=0, le=MOST_WINDOW_SECONDS
+    )  # and how much `watch` shows it.
+    settings: Mapping[str, pydantic.JsonValue] = {}  # How they were built and trained.
 
-    @pydantic.field_validator("labels")
-    @classmethod
-    def _none_comes_first(cls, labels: Sequence[str]) -> Sequence[str]:
-        if labels[0] != NONE:
-            raise ValueError(f"the first label must be {NONE!r}")
-        return labels
+    @property
+    def description(self) -> dict[str, object]:
+        """What concerns someone who runs the model."""
+        fields = self.model_dump(mode="json", exclude={"paths", "heads"})
+        return {name: value for name, value in fields.items() if value}
+
+    @pydantic.model_validator(mode="after")
+    def _labels_agree(self) -> Self:
+        if [NONE, *self.thresholds] != list(self.labels):
+            raise ValueError(f"the labels must be {NONE!r}, and then those that have thresholds")
+        return self
 
 
-def write_model_file(path: Path, manifest: Manifest, graph: bytes, weights: bytes) -> None:
-    members = {_MANIFEST: manifest.model_dump_json(indent=1).encode(), _GRAPH: graph, _WEIGHTS: weights}
-    with replacing(path) as draft, zipfile.ZipFile(draft, "w") as archive:
+@dataclass(frozen=True)
+class ModelFile:
+    path: Path
+    manifest: Manifest
+    graphs: dict[str, bytes]
+
+    def weights(self) -> bytes:
+        with _opened(self.path) as archive:
+            return archive.read(_WEIGHTS)
+
+
+def write_model_file(path: Path, manifest: Manifest, graphs: Mapping[str, bytes], weights: bytes) -> None:
+    members = {
+        _MANIFEST: manifest.model_dump_json().encode(),
+        **{f"{name}.onnx": graph for name, graph in graphs.items()},
+        _WEIGHTS: weights,
+    }
+    with replacing(path, durable=True) as draft, zipfile.ZipFile(draft, "w") as archive:
         for name, content in members.items():
-            # A bare ZipInfo has a fixed date, so the same weights give the same file.
-            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+            # A bare ZipInfo has a fixed date, so the same weights give the same file. Large weights hardly compress,
+            # and would be slow to unpack.
+            packing = zipfile.ZIP_DEFLATED if len(content) < 2**22 else zipfile.ZIP_STORED
+            archive.writestr(zipfile.ZipInfo(name), content, packing)
 
 
-def read_model_file(path: Path) -> tuple[Manifest, bytes]:
-    """The manifest and the graph."""
+def read_model_file(model: str | Path) -> ModelFile:
+    """A built-in model by name, or a file by path."""
+    path = BUILT_IN_FOLDER / f"{model}{SUFFIX}" if model in BUILT_IN_MODELS else Path(model)
+    with _opened(path) as archive:
+        fields = json.loads(archive.read(_MANIFEST))
+        if fields["format"] > FORMAT:
+            raise HandflowError(f"{path}: is in format {fields['format']}, from a newer handflow; upgrade to use it")
+        graphs = {name: archive.read(f"{name}.onnx") for name in _GRAPHS if f"{name}.onnx" in archive.namelist()}
+        return ModelFile(path, Manifest.model_validate(fields), graphs)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[zipfile.ZipFile]:
     try:
         with zipfile.ZipFile(path) as archive:
-            if max((member.file_size for member in archive.infolist()), default=0) > LARGEST_MEMBER_BYTES:
-                raise HandflowError(f"{path}: unpacks to more than the limit of 1 GiB a member")
-            fields = json.loads(archive.read(_MANIFEST))
-            if fields["format"] > FORMAT:
-                raise HandflowError(
-                    f"{path}: is in format {fields['format']}, from a newer handflow; upgrade to use it"
-                )
-            return Manifest.model_validate(fields), archive.read(_GRAPH)
+            unpacked = sum(member.file_size for member in archive.infolist())
+            if unpacked > MOST_UNPACKED_BYTES or archive.getinfo(_MANIFEST).file_size > MOST_MANIFEST_BYTES:
+                raise HandflowError(f"{path}: unpacks to more than the limit of 2 GiB, or 16 MiB for its manifest")
+            yield archive
     except HandflowError:
         raise
+    except (FileNotFoundError, IsADirectoryError) as error:
+        raise HandflowError(
+            f"{path}: no such model file; the built-in models are {', '.join(BUILT_IN_MODELS)}"
+        ) from error
     except OSError as error:
-        raise HandflowError(f"{path}: cannot be read: {error.strerror}") from error
-    except (zipfile.BadZipFile, zlib.error, KeyError, TypeError, ValueError) as error:
+        raise HandflowError(f"{path}: cannot be read: {error.strerror or 'it is damaged'}") from error
+    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, RuntimeError, TypeError, ValueError) as error:
         raise HandflowError(f"{path}: is damaged, or is not a handflow model") from error

@@ -3,8 +3,8 @@
 import math
 from dataclasses import dataclass
 
+from handflow.runtime.followers import Reading
 from handflow.runtime.model_file import Manifest
-from handflow.runtime.network import Reading
 
 REARM_SCORE = 0.25
 REPEAT_SECONDS = 1.0
@@ -35,7 +35,7 @@ class Spotter:
         self._spent = {index for index in self._spent if reading.event[index] > REARM_SCORE}
         index = int(reading.event[1:].argmax()) + 1
         label, score = self._manifest.labels[index], float(reading.event[index])
-        if score < self._manifest.threshold or seconds - self._last.at < QUIET_SECONDS:
+        if score < self._manifest.thresholds[label] or seconds - self._last.at < QUIET_SECONDS:
             return None
         since_start, since_end = (max(0.0, each) for each in reading.timing.tolist())
         start = max(seconds - since_start, self._last.end)

@@ -2,28 +2,28 @@
 
 import math
 import numbers
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
 from handflow.arrays import Image
 from handflow.errors import HandflowError
-from handflow.motion.inputs import Motion, MotionReader
+from handflow.runtime.followers import Follower, Reading
 from handflow.runtime.model_file import Manifest
-from handflow.runtime.network import Network, Reading
 from handflow.runtime.spotting import Event, Spotter
 from handflow.terms import NONE, View
 from handflow.video.frame import Frame
 
 SMALLEST_SIDE = 16
+GAP_SECONDS = 1.0  # After this long without a frame, what has changed in the picture is not a movement.
 
 
 class Stream:
     """Follows one video. Make one with `Model.stream`, and use it from one thread at a time."""
 
-    def __init__(self, manifest: Manifest, network: Network, view: View) -> None:
-        self._manifest, self._network, self._view = manifest, network, view
-        self._reader = MotionReader(flip=view.reverses_sides)
+    def __init__(self, manifest: Manifest, new_follower: Callable[[], Follower], view: View) -> None:
+        self._manifest, self._new_follower, self._view = manifest, new_follower, view
+        self._follower = new_follower()
         self._spotter: Spotter | None = None
         self._reading: Reading | None = None
         self._seconds = -math.inf
@@ -41,14 +41,16 @@ class Stream:
 
     def take(self, frame: Frame) -> list[Event]:
         """`push`, for a frame from handflow's own readers."""
+        if self._reading and frame.seconds - self._seconds >= GAP_SECONDS:
+            self._follower, self._reading = self._new_follower(), None
         self._seconds = frame.seconds
         self._spotter = self._spotter or Spotter(self._manifest, frame.seconds)
-        motion = self._reader.read(frame.image, frame.seconds) if self._reader.wants(frame.seconds) else None
-        return self._advance([motion] if motion else [])
+        reading = self._follower.read(frame)
+        return self._advance([reading]) if reading else []
 
     def finish(self) -> list[Event]:
         """Say that the video is over, so that a gesture which ends on the last frame still fires."""
-        return self._advance(self._reader.freeze())
+        return self._advance(self._follower.finish())
 
     @property
     def scores(self) -> dict[str, float]:
@@ -74,11 +76,11 @@ class Stream:
             return {label: float(label == NONE) for label in labels}
         return dict(zip(labels, scores.tolist(), strict=True))
 
-    def _advance(self, motions: Iterable[Motion]) -> list[Event]:
+    def _advance(self, readings: Iterable[Reading]) -> list[Event]:
         events = []
-        for motion in motions:
-            self._reading = self._network.step(motion, self._reading)
-            if self._spotter and (event := self._spotter.spot(self._reading, self._seconds)):
+        for reading in readings:
+            self._reading = reading
+            if self._spotter and (event := self._spotter.spot(reading, self._seconds)):
                 events.append(event)
         return events
 

@@ -1,8 +1,9 @@
 """Labelled video files of rendered gestures."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -13,10 +14,12 @@ from handflow.parallel import in_processes
 from handflow.simulate.camera import Shot
 from handflow.simulate.chance import Chance
 from handflow.simulate.gestures import Gesture
+from handflow.simulate.given_paths import Sketch
 from handflow.simulate.render import render
 from handflow.simulate.scenes import Scene, Stage, idle
 from handflow.terms import NONE, Progress, View
 from handflow.video.folders import listing
+from handflow.video.frame import Frame
 from handflow.video.writing import video_writer
 
 SHORT_SIDE = 240
@@ -28,6 +31,10 @@ class Order:
 
     gesture: Gesture | None
     group: str = ""
+
+    @classmethod
+    def of(cls, sketch: Sketch) -> "Order":
+        return cls(Gesture(sketch.label, (sketch.points,), size=(0.5, 0.95), recorded=True), sketch.group)
 
 
 @dataclass(frozen=True)
@@ -53,12 +60,17 @@ class _Job:
         write_scene(stage.scene(30, self.harsh), self.path, self.view, SHORT_SIDE)
 
 
-def write_scene(scene: Scene, path: Path, view: View, short_side: int) -> None:
+def frames_of(scene: Scene, view: View, short_side: int) -> Iterator[Frame]:
     aspect = scene.aspect
     width, height = (2 * round(short_side * max(1, ratio) / 2) for ratio in (aspect, 1 / aspect))
+    for frame in render(scene, (width, height)):
+        yield Frame(frame.seconds, partial(cv2.flip, frame.image, 1) if view.reverses_sides else frame.image.view)
+
+
+def write_scene(scene: Scene, path: Path, view: View, short_side: int) -> None:
     with video_writer(path) as write:
-        for frame in render(scene, (width, height)):
-            write(cv2.flip(frame.image, 1) if view.reverses_sides else frame.image, frame.seconds)
+        for frame in frames_of(scene, view, short_side):
+            write(frame.image, frame.seconds)
 
 
 def write_clips(orders: Sequence[Order], out: Path, view: View, harsh: bool, seed: int, progress: Progress) -> None:

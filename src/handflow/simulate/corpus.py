@@ -1,8 +1,9 @@
 """Practice scenes, rendered and turned into the network's inputs, in shards on disk."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,7 @@ from handflow.simulate.render import busier_hand, render
 from handflow.simulate.repertoire import SUBJECTS, practice_scene
 from handflow.simulate.scenes import Scene
 
-_SPAN = np.dtype([("label", "U16"), ("start", "f4"), ("recognisable", "f4"), ("end", "f4")])
+SPAN = np.dtype([("label", "U16"), ("start", "f4"), ("recognisable", "f4"), ("end", "f4")])
 
 
 @dataclass(frozen=True)
@@ -27,11 +28,16 @@ class Take:
     context: Floats
     seconds: Floats
     hand: Floats  # x, y and their velocities, in mean sides of the picture.
-    spans: Floats  # Records of _SPAN.
+    spans: Floats  # Records of SPAN.
 
     def told(self, name: str) -> Floats:
         """A column of the context."""
         return self.context[:, CONTEXT_NAMES.index(name), None]
+
+    @property
+    def elapsed(self) -> Floats:
+        """A column of each step's seconds."""
+        return np.diff(self.seconds, prepend=np.float32(-0.07))[:, None]
 
     @property
     def hand_in_picture(self) -> Floats:
@@ -57,12 +63,8 @@ class Shard:
         """Does nothing if an earlier run has written it."""
         if self._maps_path.exists():
             return
-        takes: list[Take] = []
         chance = Chance(self.seed, SUBJECTS.index(self.subject), self.index, self.traced)
-        while len(takes) < self.scenes:
-            take = (_traced if self.traced else _rendered)(practice_scene(self.subject, chance))
-            if self.traced or _can_be_seen(take):
-                takes.append(take)
+        takes = [film(partial(practice_scene, self.subject, chance), self.traced) for _ in range(self.scenes)]
         rest = {
             name: np.concatenate([getattr(take, name) for take in takes])
             for name in ("context", "seconds", "hand", "spans")
@@ -79,6 +81,15 @@ class Shard:
             by_step = (np.load(self._maps_path, mmap_mode="r"), rest["context"], rest["seconds"], rest["hand"])
             columns = [np.split(np.asarray(each), step_ends) for each in by_step] + [np.split(rest["spans"], span_ends)]
         return (Take(*take) for take in zip(*columns, strict=True))
+
+
+def film(stage_scene: Callable[[], Scene], traced: bool) -> Take:
+    """Stages scenes until one can be made out."""
+    if traced:
+        return _traced(stage_scene())
+    while not _can_be_seen(take := _rendered(stage_scene())):
+        pass
+    return take
 
 
 def _rendered(scene: Scene) -> Take:
@@ -108,7 +119,7 @@ def _traced(scene: Scene) -> Take:
 
 
 def _spans(scene: Scene) -> Floats:
-    return np.array([(span.label, span.start, span.recognisable, span.end) for span in scene.spans], _SPAN)
+    return np.array([(span.label, span.start, span.recognisable, span.end) for span in scene.spans], SPAN)
 
 
 def _can_be_seen(take: Take) -> bool:

@@ -1,5 +1,6 @@
 """The gestures, as data. Paths are as the performer sees them: x right, y down, at any scale."""
 
+import cmath
 from dataclasses import dataclass
 from functools import cache
 from importlib import resources
@@ -19,6 +20,24 @@ class Gesture:
     cycles: tuple[float, float] | None = None  # For a gesture that goes on: how many times round its path.
     straight: bool = False  # A swipe: it may run out of the picture, and the hand has to come back.
     recorded: bool = False  # The points are a person's own, evenly spaced in time, and are drawn undistorted.
+    seconds: float | None = None  # How long it took the person who taught it.
+
+    @property
+    def ways(self) -> list[Floats]:
+        """Its paths without repeats, each drawn far enough to be recognised."""
+        paths = {each.tobytes(): each for each in self.paths}.values()
+        return [np.tile(each, (round(self.cycles[0]) if self.cycles else 1, 1)) for each in paths]
+
+    def undoes(self, other: "Gesture") -> bool:
+        """Whether the two are swipes in opposite directions."""
+        ours, theirs = (complex(*(each.paths[0][-1] - each.paths[0][0])) for each in (self, other))
+        return self.straight and other.straight and abs(cmath.phase(-ours * theirs.conjugate())) < 0.5
+
+    @property
+    def drops(self) -> bool:
+        """Whether it is a swipe downwards, after which nobody brings the hand back."""
+        x, y = self.paths[0][-1] - self.paths[0][0]
+        return self.straight and bool(y > 2 * abs(x))
 
 
 def path(*pieces: tuple[float, float] | Floats) -> Floats:

@@ -188,6 +188,8 @@ class Performer:
         chance, metres = self._chance, np.ptp(points, axis=0)
         if gesture is WAVE:
             return stroke.length * (0.1 + 0.6 * float(metres.max())) * chance.scale(0.7, 1.65)
+        if gesture and gesture.seconds and chance.odds(0.6):
+            return gesture.seconds * chance.scale(0.6, 1.6)
         straight = gesture is not None and gesture.straight
         if gesture and gesture.recorded:  # A recording has its pauses in it.
             pace = chance.uniform(1.8, 3.2)

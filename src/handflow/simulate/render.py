@@ -112,7 +112,9 @@ def busier_hand(scene: Scene, times: Floats) -> tuple[Floats, Floats]:
     preferred, other = (_hand_motion(scene, actor, look, side, times) for side in (actor.side, -actor.side))
     speeds = [np.linalg.norm(velocity, axis=1, keepdims=True) for _, velocity in (preferred, other)]
     swap = (speeds[1] > 2 * speeds[0] + 0.1) & (not scene.bodiless)
-    return np.where(swap, other[0], preferred[0]), np.where(swap, other[1], preferred[1])
+    roll = scene.sensor.roll
+    turn = np.array([[roll.real, roll.imag], [-roll.imag, roll.real]])
+    return np.where(swap, other[0], preferred[0]) @ turn, np.where(swap, other[1], preferred[1]) @ turn
 
 
 def _layers(scene: Scene, size: tuple[int, int], times: Floats, in_colour: bool) -> list[list[_Layer]]:

@@ -1,13 +1,19 @@
-"""The mix of scenes that the built-in models learn from."""
+"""The mix of scenes that models learn from."""
 
-from dataclasses import dataclass
+import cmath
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from handflow.simulate.camera import Shot
 from handflow.simulate.chance import Chance
 from handflow.simulate.gestures import FIGURES, SWIPES, WAVE, Gesture, vocabulary
+from handflow.simulate.invention import INVENTED, invent, turned
 from handflow.simulate.scenes import Scene, Stage, idle, improvise
+from handflow.terms import View
 
 EVERYDAY = "everyday"
+TILTED_SHARE = 0.35
 
 # What is left of common frame rates once the motion reader has dropped the frames that come too soon.
 _RATES = {15.0: 10, 12.5: 3, 12.0: 2, 10.0: 1.5, 16.0: 1, 20.0: 1.5, 8.0: 0.5}
@@ -27,20 +33,48 @@ _MIXES = {
     "shapes": _Mix((0.8, 1.5, 0.8, 7), 0.65, 0.75, (None,) * 14 + (WAVE,), 0.2),
     "digits": _Mix((1.7, 3.5, 2.2, 2.6), 0.6, 0.65, (None, None, None, WAVE, *SWIPES[:2], FIGURES[-1]), 0.07),
     EVERYDAY: _Mix((3, 3, 3.4, 0.8), 0, 0, (), 0),
+    INVENTED: _Mix((2, 3, 2, 3), 0.35, 0.5, (), 0),
 }
 SUBJECTS = tuple(_MIXES)
 
 
 def practice_scene(subject: str, chance: Chance) -> Scene:
-    """`subject` is a built-in model's name, or EVERYDAY for scenes that all of them have to ignore."""
+    """`subject` is a built-in model's name, INVENTED, or EVERYDAY for scenes that every model has to ignore."""
+    if subject == INVENTED:
+        return taught_scene([invent(chance)], None, chance)
     mix = _MIXES[subject]
-    stage = Stage(chance.weighted(dict(zip(Shot, mix.shots, strict=True))), chance, chance.odds(mix.pointing))
+    stage = _stage(mix, chance)
     if subject == EVERYDAY:
         idle(stage, chance)
     else:
-        gestures = mix.strangers if chance.odds(mix.stranger_share) else vocabulary(subject)
-        if chance.odds(mix.trimmed):
-            stage.trimmed(chance.pick(gestures))
-        else:
-            improvise(gestures, stage, chance)
+        _perform(mix.strangers if chance.odds(mix.stranger_share) else vocabulary(subject), stage, mix, chance)
     return stage.scene(chance.weighted(_RATES))
+
+
+def taught_scene(gestures: Sequence[Gesture | None], view: View | None, chance: Chance) -> Scene:
+    """Most scenes are in the view that the gestures were shown in, if there was one.
+
+    A user's camera may be tilted, so some scenes are too. Their paths are turned back, to look as they were shown.
+    """
+    mix = _MIXES[INVENTED]
+    if view:
+        mix = replace(mix, shots=(1, 1.5, 1, 6.5) if view is View.FIRST_PERSON else (3, 3.5, 2.5, 1))
+    degrees = chance.uniform(-60, 60) * chance.odds(TILTED_SHARE)
+    stage = _stage(mix, chance)
+    _perform(
+        [g and replace(g, paths=tuple(turned(p, -degrees) for p in g.paths)) for g in gestures], stage, mix, chance
+    )
+    scene = stage.scene(chance.weighted(_RATES))
+    roll = cmath.rect(chance.uniform(0.7, 1), math.radians(degrees)) if degrees else 1
+    return replace(scene, sensor=replace(scene.sensor, roll=roll))
+
+
+def _stage(mix: _Mix, chance: Chance) -> Stage:
+    return Stage(chance.weighted(dict(zip(Shot, mix.shots, strict=True))), chance, chance.odds(mix.pointing))
+
+
+def _perform(gestures: Sequence[Gesture | None], stage: Stage, mix: _Mix, chance: Chance) -> None:
+    if chance.odds(mix.trimmed):
+        stage.trimmed(chance.pick(gestures))
+    else:
+        improvise(gestures, stage, chance)

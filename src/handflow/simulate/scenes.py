@@ -11,7 +11,7 @@ from handflow.simulate.backdrop import wall_colour
 from handflow.simulate.camera import Camera, Shot
 from handflow.simulate.chance import Chance
 from handflow.simulate.everyday import pass_time
-from handflow.simulate.gestures import SWIPES, Gesture
+from handflow.simulate.gestures import Gesture
 from handflow.simulate.performance import Performer, Span
 from handflow.simulate.sensor import Sensor
 from handflow.simulate.wardrobe import Look, dress
@@ -63,10 +63,12 @@ class Stage:
         performer.hand.wait(chance.uniform(0, 0.7) * chance.odds(0.6))
         self._gestured = True
 
-    def gesture(self, gesture: Gesture | None, times: int = 1, ready: bool = False, answered: bool = False) -> None:
+    def gesture(
+        self, gesture: Gesture | None, times: int = 1, ready: bool = False, answer: Gesture | None = None
+    ) -> None:
         """Raise the hand, make the gesture, and lower the hand. None makes a scribble.
 
-        With `ready`, the scene opens on a raised hand. With `answered`, a pause and the opposite swipe follow a swipe.
+        With `ready`, the scene opens on a raised hand. `answer` is an opposite swipe, which follows after a pause.
         """
         chance, performer, label = self._chance, self._performer, gesture.label if gesture else None
         poses, seconds, share = performer.plan(gesture)
@@ -76,7 +78,7 @@ class Stage:
         else:
             self._actor.gather()
             performer.get_ready(poses[0])
-        straight = gesture in SWIPES
+        straight = gesture is not None and gesture.straight
         for again in reversed(range(times)):
             performer.make(label, poses, seconds * chance.scale(0.9, 1.1), share)
             if again and straight:
@@ -85,11 +87,11 @@ class Stage:
             elif again:
                 performer.hand.wait(chance.uniform(0.5, 1))
                 performer.get_ready(poses[0])
-        if gesture and straight and answered:
+        if answer:
             performer.hold(chance.uniform(0.7, 2.2))
             poses = poses[::-1]
-            performer.make(SWIPES[SWIPES.index(gesture) ^ 1].label, poses, seconds * chance.scale(0.8, 1.15), share)
-        if straight and label != "swipe_down" and chance.odds(0.3):
+            performer.make(answer.label, poses, seconds * chance.scale(0.8, 1.15), share)
+        if gesture and straight and not gesture.drops and chance.odds(0.3):
             performer.come_back(poses, seconds, chance.uniform(0.4, 1))
         settle = chance.uniform(-0.15, 0.1) if straight or (gesture and gesture.cycles) else chance.uniform(0, 0.3)
         performer.hold(settle if chance.odds(0.45) else chance.scale(0.15, 1.6))
@@ -134,9 +136,10 @@ def improvise(gestures: Sequence[Gesture | None], stage: Stage, chance: Chance) 
         stage.pause(chance.uniform(0, 0.8))
         if chance.odds(0.12):
             stage.pass_time()
-    straight = gesture in SWIPES
-    twice = chance.odds(0.2 if straight else 0.05)
-    stage.gesture(gesture, 1 + twice, ready, answered=not twice and chance.odds(0.5 if ready else 0.12))
+    twice = chance.odds(0.2 if gesture and gesture.straight else 0.05)
+    answered = not twice and chance.odds(0.5 if ready else 0.12)
+    answers = (each for each in gestures if answered and gesture and each and each.undoes(gesture))
+    stage.gesture(gesture, 1 + twice, ready, next(answers, None))
     stage.pause(chance.uniform(0, 0.5))
     if chance.odds(0.15):
         stage.gesture(chance.pick(gestures))

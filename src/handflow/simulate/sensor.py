@@ -23,6 +23,7 @@ class Sensor:
     defocus: float = 0.0  # In picture heights.
     bars: tuple[float, float] = (0.0, 0.0)  # The share of the width and of the height that is black.
     disturbances: int = 0  # Captions and screens that change by themselves, and knocks.
+    roll: complex = 1  # Turns and scales the whole picture, as x + iy. What it uncovers is black.
 
     @classmethod
     def any(cls, chance: Chance, hand_held: bool, frames_per_second: float, aspect: float) -> "Sensor":
@@ -65,6 +66,11 @@ class Sensor:
                 matrix = cv2.getRotationMatrix2D((width / 2, height / 2), turn * 40, 1)
                 matrix[:, 2] += x * height, y * height
                 picture = cv2.warpAffine(picture, matrix, (width, height), borderMode=cv2.BORDER_REFLECT)
+            if self.roll != 1:
+                matrix = cv2.getRotationMatrix2D(
+                    (width / 2, height / 2), -np.angle(self.roll, deg=True), abs(self.roll)
+                )
+                picture = cv2.warpAffine(picture, matrix, (width, height))
             if self.defocus:
                 picture = cv2.GaussianBlur(picture, (0, 0), self.defocus * height)
             for patch in patches:

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from handflow.arrays import Floats
+from handflow.motion.paths import evenly_spaced, resampled, steps_along
 from handflow.simulate.chance import Chance
 from handflow.simulate.gestures import WAVE, Gesture
 
@@ -19,7 +20,7 @@ class Stroke:
 
     @property
     def length(self) -> float:
-        return float(_steps(self.points).sum())
+        return float(steps_along(self.points).sum())
 
 
 def attempt(gesture: Gesture, chance: Chance) -> Stroke:
@@ -52,21 +53,6 @@ def scribble(chance: Chance) -> Stroke:
     return Stroke(_timed(_centred(evenly_spaced(points * (chance.scale(0.5, 2), 1), POINTS)), chance), 1.0)
 
 
-def evenly_spaced(points: Floats, count: int) -> Floats:
-    return resampled(points, _steps(points), count)
-
-
-def resampled(points: Floats, costs: Floats, count: int) -> Floats:
-    """`count` points along a path, at equal steps of the cost that each of its segments has."""
-    spent = np.concatenate([[0], np.cumsum(costs)])
-    return np.stack([np.interp(np.linspace(0, spent[-1], count), spent, column) for column in points.T], axis=1)
-
-
-def _steps(points: Floats) -> Floats:
-    steps: Floats = np.linalg.norm(np.diff(points, axis=0), axis=1)
-    return steps
-
-
 def _centred(points: Floats) -> Floats:
     centred: Floats = (points - (points.min(axis=0) + points.max(axis=0)) / 2) / np.ptp(points, axis=0).max()
     return centred
@@ -96,7 +82,7 @@ def _timed(points: Floats, chance: Chance) -> Floats:
     points = cv2.GaussianBlur(points, (1, 0), 0.01, sigmaY=chance.scale(0.6, 3), borderType=cv2.BORDER_REPLICATE)
     moves = np.diff(points, axis=0)
     turning = np.abs(np.gradient(np.unwrap(np.arctan2(moves[:, 1], moves[:, 0]))))
-    steps = _steps(points) + 1e-6
+    steps = steps_along(points) + 1e-6
     curvature = cv2.blur((turning / steps)[:, None], (1, 7))[:, 0]
     along = (np.arange(len(steps)) + 0.5) / len(steps)
     from_end = np.minimum(along, 1 - along) * steps.sum()

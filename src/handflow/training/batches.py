@@ -7,16 +7,13 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
-from torch.utils.data import Dataset
 
 from handflow.arrays import Floats
-from handflow.motion.inputs import CONTEXT_NAMES, FREEZE_STEPS, squash_velocity
+from handflow.motion.inputs import CONTEXT_NAMES, squash_velocity
 from handflow.simulate.corpus import Take
 from handflow.terms import NONE
+from handflow.training.targets import Targets, targets
 
-# An event is due from when its gesture can be recognised until this long after it ends.
-DUE_SECONDS = 0.5
-IGNORED = -1
 _TWINS = {"swipe_left": "swipe_right", "circle_cw": "circle_ccw"}
 _MIRRORED = _TWINS | {b: a for a, b in _TWINS.items()} | {each: each for each in ("swipe_up", "swipe_down", "wave")}
 
@@ -30,7 +27,7 @@ class Pool(NamedTuple):
 
 
 class Group(NamedTuple):
-    """Takes of one pool, as sequences x steps. Labels are indices, with `none` as 0.
+    """Takes of one pool, as sequences x steps.
 
     For traced takes, the context is the elapsed time alone, and the hand and its velocity are the take's own.
     """
@@ -39,10 +36,7 @@ class Group(NamedTuple):
     context: Tensor
     hand: Tensor  # In shares of the window from its middle.
     velocity: Tensor
-    event: Tensor  # The label that is due,
-    tolerated: Tensor  # and another that is as good, around the edges of a gesture.
-    summary: Tensor
-    timing: Tensor
+    wanted: Targets
 
 
 def mirrored(take: Take) -> Take:
@@ -57,55 +51,33 @@ def mirrored(take: Take) -> Take:
     return replace(take, maps=maps, context=context, hand=hand, spans=spans)
 
 
-def targets(take: Take, labels: Sequence[str]) -> tuple[Floats, ...]:
-    """The event, tolerated, summary and timing of a Group."""
-    time = take.seconds
-    event, tolerated, summary = np.zeros((3, len(time)), np.int64)
-    timing = np.zeros((len(time), 2), np.float32)
-    for name, start, recognisable, end in take.spans.tolist():
-        label = labels.index(name) if name in labels else 0
-        # A new gesture ends what was due for the one before.
-        event[time > start] = tolerated[time > start] = 0
-        due = (time >= recognisable) & (time <= end + DUE_SECONDS)
-        tolerated[(time > start + 0.7 * (recognisable - start)) & (time <= end + DUE_SECONDS + 0.2)] = event[due] = (
-            label
-        )
-        summary[time > start] = IGNORED
-        summary[time >= recognisable] = label
-        timing[due] = np.stack([time[due] - start, np.maximum(time[due] - end, 0)], axis=1)
-    # Until a gesture has been made, only the end of a clip says that none is coming.
-    summary[:-FREEZE_STEPS][summary[:-FREEZE_STEPS] == 0] = IGNORED
-    return event, tolerated, summary, timing
-
-
 def _group(takes: list[Take], labels: Sequence[str]) -> Group:
     """The takes are of nearly one length; longer ones lose their first few steps."""
     steps = min(len(take.seconds) for take in takes)
-    rows = [[each[-steps:] for each in (take.maps, *_inputs(take), *targets(take, labels))] for take in takes]
-    return Group(*(torch.from_numpy(np.stack(column)) for column in zip(*rows, strict=True)))
+    indices = {label: index for index, label in enumerate(labels)}
+    rows = [(take.maps, *_inputs(take), *targets(take.seconds, take.spans, indices)) for take in takes]
+    maps, context, hand, velocity, *wanted = (
+        torch.from_numpy(np.stack([each[-steps:] for each in column])) for column in zip(*rows, strict=True)
+    )
+    return Group(maps, context, hand, velocity, Targets(*wanted))
 
 
 def _inputs(take: Take) -> tuple[Floats, Floats, Floats]:
     """The context, hand and velocity of a Group."""
     if not take.maps.size:
-        elapsed = np.diff(take.seconds, prepend=np.float32(-0.07))
-        return elapsed[:, None], take.hand[:, :2], take.hand[:, 2:]
+        return take.elapsed, take.hand[:, :2], take.hand[:, 2:]
     velocity = squash_velocity((take.hand[:, 2:] / take.told("side")).view(np.complex64)).view(np.float32)
     return take.context, (take.hand_in_picture - take.context[:, :2]) / take.context[:, 2:4], velocity
 
 
-class Batches(Dataset[dict[Pool, Group]]):
-    """Batch number n is the same in every run, so a resumed run sees what the first would have."""
+class Groups:
+    """The batch with a given number."""
 
-    def __init__(self, takes: Mapping[Pool, list[Take]], labels: Mapping[str, Sequence[str]], numbers: range) -> None:
-        self._takes, self._labels, self._numbers = takes, labels, numbers
+    def __init__(self, takes: Mapping[Pool, list[Take]], labels: Mapping[str, Sequence[str]]) -> None:
+        self._takes, self._labels = takes, labels
         self._orders: dict[Pool, tuple[int, Floats]] = {}
 
-    def __len__(self) -> int:
-        return len(self._numbers)
-
-    def __getitem__(self, index: int) -> dict[Pool, Group]:
-        number = self._numbers[index]
+    def __call__(self, number: int) -> dict[Pool, Group]:
         generator, batch = np.random.default_rng(number), {}
         for pool, takes in self._takes.items():
             epoch, row = divmod(number, len(takes) // pool.size)

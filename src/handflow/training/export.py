@@ -1,9 +1,10 @@
 """A trained network becomes a model file."""
 
-import copy
 import logging
 import warnings
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
@@ -11,28 +12,133 @@ import safetensors.torch
 import torch
 from onnx_ir.passes.common import ClearMetadataAndDocStringPass
 from onnxscript.optimizer import optimize
+from torch import Tensor, nn
 
-from handflow.motion.inputs import CELLS, CONTEXT_NAMES, MAP_NAMES
-from handflow.networks.stream import STATE, StreamStep
-from handflow.runtime.model_file import GRAPH_INPUTS, GRAPH_OUTPUTS, Manifest, write_model_file
+from handflow.arrays import Floats
+from handflow.errors import HandflowError
+from handflow.motion.clip_inputs import CLIP_INPUTS_NAME, ClipInput
+from handflow.motion.inputs import CELLS, CONTEXT_NAMES, INPUTS_NAME, MAP_NAMES
+from handflow.motion.looks import LOOK_CELLS, LOOK_PIXELS
+from handflow.motion.paths import evenly_spaced
+from handflow.networks.appearance import LookStep
+from handflow.networks.registry import ClipScorer, build
+from handflow.networks.settings import SETTINGS
+from handflow.networks.step import StreamStep, Teaching
+from handflow.networks.stream import MotionEncoder
+from handflow.runtime.graph import SIGNATURES
+from handflow.runtime.model_file import MOST_WINDOW_SECONDS, Manifest, ModelFile, Taught, write_model_file
+from handflow.terms import Architecture
+
+STORED_PATHS, STORED_POINTS = 6, 40
+CLIP_THRESHOLD = 0.6
 
 
-def export(step: StreamStep, manifest: Manifest, path: Path) -> None:
-    step = copy.deepcopy(step).cpu().eval()
-    weights = {name: value.half() if value.is_floating_point() else value for name, value in step.state_dict().items()}
-    example = (
-        torch.zeros(CELLS, CELLS, len(MAP_NAMES), dtype=torch.int8),
-        torch.zeros(len(CONTEXT_NAMES)),
-        torch.zeros(STATE),
+def write_stream_model(
+    path: Path,
+    step: StreamStep,
+    thresholds: Mapping[str, float],
+    repeating: Sequence[str],
+    paths: Mapping[str, Sequence[Floats]],
+    look: tuple[str, bytes] | None = None,
+) -> None:
+    """`look` is a backbone's name and its graph."""
+    manifest = Manifest(
+        inputs=INPUTS_NAME,
+        labels=step.labels,
+        thresholds={label: thresholds[label] for label in step.labels[1:]},
+        repeating=repeating,
+        backbone=look[0] if look else None,
+        heads=[Taught(gestures=each.gestures, appearance=each.readout is not None) for each in step.taught],
+        paths={label: [_stored(way) for way in ways[:STORED_PATHS]] for label, ways in paths.items()},
     )
+    example = [
+        torch.zeros(CELLS, CELLS, len(MAP_NAMES), dtype=torch.int8),
+        *(torch.zeros(size) for size in (len(CONTEXT_NAMES), step.state_size, step.description_size) if size),
+    ]
+    graphs = {"step": graph_of(step, example, *SIGNATURES["step"])} | ({"look": look[1]} if look else {})
+    write_model_file(path, manifest, graphs, weights_of(step))
+
+
+def write_clip_model(
+    path: Path,
+    scorer: ClipScorer,
+    architecture: Architecture,
+    labels: Sequence[str],
+    inputs: Mapping[str, ClipInput],
+    window_seconds: float,
+    settings: Mapping[str, Any],
+) -> None:
+    manifest = Manifest(
+        architecture=architecture,
+        inputs=CLIP_INPUTS_NAME,
+        labels=labels,
+        thresholds=dict.fromkeys(labels[1:], CLIP_THRESHOLD),
+        clip=inputs,
+        window_seconds=min(window_seconds, MOST_WINDOW_SECONDS),
+        settings=settings,
+    )
+    example = [torch.zeros(each.shape, dtype=torch.uint8) for each in inputs.values()]
+    write_model_file(path, manifest, {"clip": graph_of(scorer, example, list(inputs), ["scores"])}, weights_of(scorer))
+
+
+def read_clip_scorer(file: ModelFile) -> ClipScorer:
+    """The PyTorch network of a paper's model, for further training."""
+    settings: Any = file.manifest.settings
+    parts = [SETTINGS[name].model_validate(part["network"]) for name, part in settings["parts"].items()]
+    networks = [(part, build(part, settings["classes"], pretrained=False)) for part in parts]
+    scorer = ClipScorer(networks, settings["shares"], len(file.manifest.labels)).eval()
+    scorer.load_state_dict(safetensors.torch.load(file.weights()))
+    return scorer
+
+
+def read_stream_step(file: ModelFile) -> StreamStep:
+    try:
+        weights = safetensors.torch.load(file.weights())
+        sizes = [len(weights.get(f"teachings.{index}.readout.centre", ())) for index in range(len(file.manifest.heads))]
+        teachings = [Teaching(head.gestures, index > 0, sizes[index]) for index, head in enumerate(file.manifest.heads)]
+        step = StreamStep(MotionEncoder(), teachings).eval()
+        step.load_state_dict(weights)
+    except (safetensors.SafetensorError, RuntimeError) as error:
+        raise HandflowError(f"{file.path}: its weights are damaged") from error
+    return step
+
+
+def look_graph(step: LookStep) -> bytes:
+    example = [
+        torch.zeros(LOOK_PIXELS, LOOK_PIXELS, dtype=torch.uint8),
+        torch.zeros(LOOK_CELLS, LOOK_CELLS),
+        torch.zeros(1),
+        torch.zeros(len(step.upper_half)),
+    ]
+    return graph_of(step, example, *SIGNATURES["look"])
+
+
+def weights_of(network: nn.Module) -> bytes:
+    weights = network.state_dict().items()
+    return safetensors.torch.save(
+        {name: (v.half() if v.is_floating_point() else v).contiguous() for name, v in weights}
+    )
+
+
+def graph_of(network: nn.Module, example: Sequence[Tensor], inputs: Sequence[str], outputs: Sequence[str]) -> bytes:
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
+    with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(
-            step, example, input_names=GRAPH_INPUTS, output_names=GRAPH_OUTPUTS, opset_version=18, verbose=False
+            network.cpu().eval(),
+            tuple(example),
+            input_names=inputs[: len(example)],
+            output_names=outputs,
+            opset_version=18,
+            optimize=False,
+            verbose=False,
         )
     assert program
-    write_model_file(path, manifest, _compact(program).SerializeToString(), safetensors.torch.save(weights))
+    return bytes(_compact(program).SerializeToString())
+
+
+def _stored(points: Floats) -> list[tuple[float, float]]:
+    points = evenly_spaced(points, STORED_POINTS)
+    return [(x, y) for x, y in ((points - points.min(axis=0)) / np.ptp(points, axis=0).max()).round(3).tolist()]
 
 
 def _compact(program: torch.onnx.ONNXProgram) -> onnx.ModelProto:
@@ -40,7 +146,7 @@ def _compact(program: torch.onnx.ONNXProgram) -> onnx.ModelProto:
 
     The exporter's notes go too: they hold stack traces, with paths from the machine that did the training.
     """
-    optimize(program.model, input_size_limit=2**20, output_size_limit=2**20)
+    optimize(program.model, input_size_limit=2**28, output_size_limit=2**28)
     ClearMetadataAndDocStringPass()(program.model)
     model = program.model_proto
     del model.graph.value_info[:]

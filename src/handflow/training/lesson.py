@@ -1,143 +1,83 @@
-"""The built-in models learn together: one encoder, and a head for each set of gestures."""
+"""What the training loop runs: a network, its losses and its optimisers."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, cast
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from typing import Any
 
 import lightning
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
+from torch.optim import Optimizer
 
-from handflow.networks.path import TRACK
-from handflow.networks.stream import EMBEDDING, GRID, STATE, Encoding, GestureHead, MotionEncoder, Verdict
-from handflow.simulate.repertoire import EVERYDAY
-from handflow.training.batches import IGNORED, Group, Pool
-from handflow.training.tracing import traced_features
-
-LEARNING_RATE = 3e-3
-CARRIED_SHARE = 0.3
-_LOSS_WEIGHTS = {"commands": 2.0, "hand": 3.0, "shapes": 1.5, "traced digits": 2.0}
+LOSS, ACCURACY, UNSEEN = "loss", "accuracy", "unseen "
 
 
-class Lesson(lightning.LightningModule):
-    def __init__(self, labels: Mapping[str, Sequence[str]], steps: int) -> None:
+class Lesson(lightning.LightningModule, ABC):
+    best_by: str | None = LOSS  # The measure on unseen batches that picks the checkpoint to keep. None keeps the last.
+    mixed_precision = True  # On a CPU. A GPU always uses it.
+    most_threads = 16
+    largest_gradient: float | None = 2.0
+
+    def __init__(self) -> None:
         super().__init__()
-        self.automatic_optimization = False  # There are two optimisers.
-        self.encoder = MotionEncoder()
-        self.heads = nn.ModuleDict({name: GestureHead(len(each) - 1) for name, each in labels.items()})
-        self._steps = steps
-        self._states: dict[tuple[str, str], Tensor] = {}
+        self.automatic_optimization = False  # There may be two optimisers.
+        self.history: list[dict[str, float]] = []  # The measures of each round.
+
+    @abstractmethod
+    def measure(self, batch: Any) -> dict[str, Tensor]:
+        """LOSS, and whatever else is worth logging."""
+
+    @abstractmethod
+    def optimisers(self) -> list[Optimizer]: ...
+
+    @abstractmethod
+    def rate_share(self, step: int) -> float:
+        """Of the optimisers' own learning rate."""
 
     def configure_optimizers(self) -> Any:
-        """Muon for the hidden matrices and AdamW for the rest."""
-        matrices = [each for each in self.parameters() if each.ndim == 2 and (len(each) > 32 or each.shape[1] > 64)]
-        others = [each for each in self.parameters() if not any(each is matrix for matrix in matrices)]
-        optimisers = [
-            torch.optim.Muon(matrices, LEARNING_RATE, weight_decay=0.1, adjust_lr_fn="match_rms_adamw"),
-            torch.optim.AdamW(others, LEARNING_RATE, weight_decay=0.01, fused=True),
-        ]
-        return optimisers, [torch.optim.lr_scheduler.LambdaLR(each, self._rate_share) for each in optimisers]
+        optimisers = self.optimisers()
+        return optimisers, [torch.optim.lr_scheduler.LambdaLR(each, self.rate_share) for each in optimisers]
 
-    def _rate_share(self, step: int) -> float:
-        return max(0.0, min((step + 1) / 100, 1, 1.3 * (1 - step / self._steps)))
-
-    def training_step(self, batch: dict[Pool, Group], index: int) -> None:
-        losses = self._losses(batch)
+    def training_step(self, batch: Any, index: int) -> None:
+        measures = self.measure(batch)
         self.zero_grad()
-        self.manual_backward(torch.stack([loss * _LOSS_WEIGHTS.get(name, 1) for name, loss in losses.items()]).sum())
-        nn.utils.clip_grad_norm_(self.parameters(), 2.0)
-        for optimiser, schedule in zip(cast(Any, self.optimizers()), cast(Any, self.lr_schedulers()), strict=True):
+        self.manual_backward(measures[LOSS])
+        if self.largest_gradient:
+            nn.utils.clip_grad_norm_(self.parameters(), self.largest_gradient)
+        for optimiser, schedule in zip(_listed(self.optimizers()), _listed(self.lr_schedulers()), strict=True):
             optimiser.step()
             schedule.step()
-        self.log_dict(losses, on_step=False, on_epoch=True, batch_size=1)
+        self._record(measures, "")
 
-    def validation_step(self, batch: dict[Pool, Group], index: int) -> None:
-        self.log_dict({f"unseen {name}": loss for name, loss in self._losses(batch).items()}, batch_size=1)
+    def validation_step(self, batch: Any, index: int) -> None:
+        self._record(self.measure(batch), UNSEEN)
 
-    def _losses(self, batch: dict[Pool, Group]) -> dict[str, Tensor]:
-        rendered = {pool.subject: group for pool, group in batch.items() if not pool.traced}
-        traced = {pool.subject: group for pool, group in batch.items() if pool.traced}
-        maps = torch.cat([self._varied(group.maps).flatten(0, 1) for group in rendered.values()])
-        context, hand, velocity = (
-            torch.cat([getattr(group, name).flatten(0, 1) for group in rendered.values()])
-            for name in ("context", "hand", "velocity")
-        )
-        encoding = self.encoder(maps, context)
-        pieces = encoding.features.split([group.event.numel() for group in rendered.values()])
-        features = dict(zip(rendered, pieces, strict=True))
-        losses = {"hand": _hand_loss(encoding, hand, velocity, self.encoder.cell_centres)}
-        for name in self.heads:
-            own, everyday = (
-                self._head_loss(
-                    name,
-                    subject,
-                    self._thinned(features[subject], rendered[subject], name in traced),
-                    rendered[subject],
-                )
-                for subject in (name, EVERYDAY)
-            )
-            losses[name] = own + everyday
-        for name, group in traced.items():
-            losses[f"traced {name}"] = self._head_loss(name, "traced", traced_features(group), group)
-        return losses
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        checkpoint["history"] = self.history
 
-    def _thinned(self, features: Tensor, group: Group, often_bare: bool) -> Tensor:
-        """Dropout. A head that learns from traced takes must not come to depend on the embedding, which they lack."""
-        track, embedding = torch.split(features.view(*group.event.shape, -1), [TRACK, EMBEDDING], dim=2)
-        if self.training and often_bare:
-            embedding = embedding * (torch.rand(len(embedding), 1, 1, device=embedding.device) < 0.75)
-        return torch.cat([track, functional.dropout(embedding, 0.12, self.training)], dim=2)
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        self.history = checkpoint["history"]
 
-    def _varied(self, maps: Tensor) -> Tensor:
-        """Real flow and contrast are weaker or stronger than rendered ones."""
-        if not self.training:
-            return maps.float()
-        gains = torch.empty(len(maps), 3, device=maps.device).uniform_(0.7, 1.25)[:, [0, 0, 1, 1, 2]]
-        gains[:, :2] *= torch.where(torch.rand_like(gains[:, :2]) < 0.1, 0.5, 1)
-        precision = torch.bfloat16 if torch.is_autocast_enabled(maps.device.type) else torch.float32
-        # Along a whole row, since broadcasting over five channels is slow.
-        row_gains = gains.repeat(1, maps.shape[3]).to(precision)[:, None, None]
-        return (maps.flatten(3).to(precision) * row_gains).view(maps.shape)
-
-    def _head_loss(self, name: str, subject: str, features: Tensor, group: Group) -> Tensor:
-        """Some sequences go on from where the last batch ended, since a live stream is never fresh for long."""
-        state = features.new_zeros(len(features), STATE)
-        carried = torch.zeros(len(features), dtype=torch.bool, device=features.device)
-        if self.training and (name, subject) in self._states:
-            carried = torch.rand(len(features), device=features.device) < CARRIED_SHARE
-            state = self._states[name, subject] * carried[:, None]
-        with torch.autocast(features.device.type, enabled=False):
-            verdict, state = self.heads[name](features, state)
-        if self.training:
-            self._states[name, subject] = state.detach()
-        return _gesture_loss(verdict, group, carried)
+    def _record(self, measures: dict[str, Tensor], prefix: str) -> None:
+        size = int(measures.pop("size", 1))  # For batches that differ in size.
+        for name, value in measures.items():
+            self.log(prefix + name, value, on_step=False, on_epoch=True, batch_size=size, sync_dist=True)
 
 
-def _gesture_loss(verdict: Verdict, group: Group, carried: Tensor) -> Tensor:
-    scores = verdict.event.log_softmax(dim=2)
-    due, tolerated = (scores.gather(2, labels[..., None])[..., 0] for labels in (group.event, group.tolerated))
-    surprise = -torch.where(group.event == group.tolerated, due, torch.logaddexp(due, tolerated))
-    # A false event takes only one bad step, so each sequence's worst step counts apart from the mean.
-    worst = (surprise * (group.event == 0)).amax(dim=1)
-    summary = functional.cross_entropy(
-        verdict.summary.transpose(1, 2), group.summary, ignore_index=IGNORED, reduction="none"
-    )
-    # A carried state remembers another scene's gesture, so only fresh sequences can teach a summary of `none`.
-    summary = summary * torch.where(group.summary > 0, 1, ~carried[:, None] / (1 - CARRIED_SHARE))
-    timing = functional.smooth_l1_loss(verdict.timing, group.timing, reduction="none", beta=0.2).sum(dim=2)
-    each_step = surprise + 0.1 * timing * (group.event > 0) + 0.15 * summary
-    loss: Tensor = (each_step.sum(dim=1) / 30 + 0.03 * worst + 0.25 * summary[:, -1]).mean()
-    return loss
+def muon_and_adamw(parameters: Iterable[nn.Parameter], rate: float) -> list[Optimizer]:
+    """Muon for the hidden matrices and AdamW for the rest."""
+    learnt = [each for each in parameters if each.requires_grad]
+    matrices = [each for each in learnt if each.ndim == 2 and (len(each) > 32 or each.shape[1] > 64)]
+    others = [each for each in learnt if not any(each is matrix for matrix in matrices)]
+    return [
+        torch.optim.Muon(matrices, rate, weight_decay=0.1, adjust_lr_fn="match_rms_adamw"),
+        torch.optim.AdamW(others, rate, weight_decay=0.01, fused=True),
+    ]
 
 
-def _hand_loss(encoding: Encoding, hand: Tensor, velocity: Tensor, cell_centres: Tensor) -> Tensor:
-    """Knowing where the hand is and how it moves makes the encoder useful for any path."""
-    inside = (hand.abs() < 0.55).all(dim=1)
-    moving = inside & (velocity.norm(dim=1) > 0.12)
-    nearness = (-((hand[:, None] - cell_centres) ** 2).sum(dim=2) * GRID**2 / 0.6).softmax(dim=1)
-    place = functional.cross_entropy(encoding.attention, nearness, reduction="none") * moving
-    miss = ((encoding.attention.softmax(dim=1)[..., None] * cell_centres).sum(dim=1) - hand).abs().sum(dim=1) * moving
-    speed = functional.smooth_l1_loss(encoding.velocity, velocity * inside[:, None], reduction="none", beta=0.1)
-    presence = functional.binary_cross_entropy_with_logits(encoding.presence, moving.float(), reduction="none")
-    loss: Tensor = (0.15 * place + miss + 1.5 * speed.sum(dim=1) + 0.2 * presence).mean()
-    return loss
+def rise_and_fall(step: int, steps: int, rising_steps: int) -> float:
+    return max(0.0, min((step + 1) / rising_steps, 1, 1.3 * (1 - step / steps)))
+
+
+def _listed(one_or_more: object) -> list[Any]:
+    return one_or_more if isinstance(one_or_more, list) else [one_or_more]

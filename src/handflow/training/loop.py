@@ -1,61 +1,149 @@
-"""Running a lesson, with a checkpoint after every round."""
+"""The one training loop, with a checkpoint after every round."""
 
 import logging
 import warnings
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, Protocol
 
 import lightning
 import torch
 from lightning.pytorch.callbacks import LambdaCallback, ModelCheckpoint
+from lightning.pytorch.loggers import TensorBoardLogger
+from lightning.pytorch.plugins.io import TorchCheckpointIO
 from torch.utils.data import DataLoader, Dataset
 
-Report = Callable[[int, dict[str, float]], None]
+from handflow.files import replacing
+from handflow.parallel import cores
+from handflow.terms import Progress
+from handflow.training.lesson import ACCURACY, UNSEEN, Lesson
+from handflow.training.team import Team
+
+
+class Batches(Protocol):
+    """Batch number n is the same in every run, so a resumed run sees what the first would have."""
+
+    def __call__(self, number: int) -> Any: ...
+
+
+class _Numbered(Dataset[Any]):
+    def __init__(self, batches: Batches, numbers: range) -> None:
+        self._batches, self._numbers = batches, numbers
+
+    def __len__(self) -> int:
+        return len(self._numbers)
+
+    def __getitem__(self, index: int) -> Any:
+        return self._batches(self._numbers[index])
+
+
+class _WholeCheckpoints(TorchCheckpointIO):
+    """Lightning's own writes to the temporary folder first, and a move from there to another disk can be cut short."""
+
+    def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None) -> None:
+        with replacing(Path(path)) as draft, draft.open("wb") as file:
+            torch.save(checkpoint, file)
 
 
 def fit(
-    lesson: lightning.LightningModule,
-    batches_of_round: Callable[[int], Dataset[Any]],
-    unseen: Dataset[Any],
-    rounds: int,
+    lesson: Lesson,
+    seen: Batches,
+    steps: int,
+    steps_in_a_round: int,
+    unseen: Batches,
+    unseen_steps: int,
     folder: Path,
-    report: Report,
+    progress: Progress,
 ) -> None:
-    """Goes on from the checkpoint in `folder`, if there is one. `report` gets each finished round's losses."""
+    """Goes on from the checkpoint in `folder`, if there is one, and leaves `lesson` as it was at its best."""
+    team, latest = Team(), folder / "latest.ckpt"
+    rounds = [range(steps)[first : first + steps_in_a_round] for first in range(0, steps, steps_in_a_round)]
 
     class Data(lightning.LightningDataModule):
         def train_dataloader(self) -> DataLoader[Any]:
-            return DataLoader(batches_of_round(trainer.current_epoch), batch_size=None)
+            return _loader(seen, rounds[min(trainer.current_epoch, len(rounds) - 1)])
 
         def val_dataloader(self) -> DataLoader[Any]:
-            return DataLoader(unseen, batch_size=None)
+            return _loader(unseen, range(unseen_steps))
 
-    def finished(*_: object) -> None:
-        report(trainer.current_epoch + 1, {name: float(value) for name, value in trainer.callback_metrics.items()})
+    def begin_round(*_: object) -> None:
+        torch.manual_seed((seed + trainer.current_epoch * team.size + team.rank) % 2**63)
 
-    logging.getLogger("lightning.pytorch").setLevel(logging.WARNING)
-    checkpoint = folder / "latest.ckpt"
-    trainer = lightning.Trainer(
-        max_epochs=rounds,
-        devices=1,
-        precision="bf16-mixed" if _has_fast_bfloat16() else "32-true",
-        callbacks=[
-            ModelCheckpoint(folder, checkpoint.stem, enable_version_counter=False, save_on_train_epoch_end=True),
-            LambdaCallback(on_train_epoch_end=finished),
-        ],
-        reload_dataloaders_every_n_epochs=1,
-        num_sanity_val_steps=0,
-        logger=False,
-        enable_progress_bar=False,
-        enable_model_summary=False,
-    )
+    def end_step(_: object, __: object, outputs: object, batch: object, index: int) -> None:
+        progress("Training", rounds[trainer.current_epoch][index] + 1, steps, "")
+
+    def end_round(*_: object) -> None:
+        lesson.history.append({name: float(value) for name, value in sorted(trainer.callback_metrics.items())})
+        remark = ", ".join(f"{name} {value:.3f}" for name, value in lesson.history[-1].items())
+        progress("Training", rounds[trainer.current_epoch].stop, steps, remark)
+
+    seed = torch.initial_seed()
+    torch.set_num_threads(min(cores(), lesson.most_threads))
+    for name in ("lightning.pytorch", "lightning.fabric"):
+        logging.getLogger(name).setLevel(logging.ERROR)
+    saving: dict[str, Any] = {"enable_version_counter": False, "save_on_train_epoch_end": True}
+    mode = "max" if lesson.best_by == ACCURACY else "min"
+    keeps_best = bool(lesson.best_by and unseen_steps)
+    best = ModelCheckpoint(folder, "best", f"{UNSEEN}{lesson.best_by}", mode=mode, save_weights_only=True, **saving)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="lightning")
-        trainer.fit(lesson, datamodule=Data(), ckpt_path=checkpoint if checkpoint.exists() else None)
+        trainer = lightning.Trainer(
+            max_epochs=len(rounds),
+            accelerator="cuda" if torch.cuda.is_available() else "cpu",
+            devices=team.on_this_machine,
+            num_nodes=team.size // team.on_this_machine,
+            strategy="ddp" if team.size > 1 else "auto",
+            use_distributed_sampler=False,  # Each process draws from its own share of the clips.
+            precision=_precision(lesson),
+            callbacks=[
+                LambdaCallback(
+                    on_train_epoch_start=begin_round, on_train_batch_end=end_step, on_train_epoch_end=end_round
+                ),
+                *[best] * keeps_best,
+                ModelCheckpoint(folder, latest.stem, **saving),
+            ],
+            plugins=_WholeCheckpoints(),
+            logger=TensorBoardLogger(folder, "logs", "", default_hp_metric=False),
+            limit_val_batches=unseen_steps,
+            reload_dataloaders_every_n_epochs=1,
+            num_sanity_val_steps=0,
+            enable_progress_bar=False,
+            enable_model_summary=False,
+        )
+        _share_checkpoint(latest, team)
+        try:
+            trainer.fit(lesson, datamodule=Data(), ckpt_path=latest if latest.exists() else None, weights_only=True)
+        except SystemExit:
+            if trainer.interrupted:  # Lightning turns Ctrl-C into an exit.
+                raise KeyboardInterrupt from None
+            raise
+    if keeps_best and team.leads:
+        lesson.load_state_dict(torch.load(folder / "best.ckpt", "cpu", weights_only=True)["state_dict"])
+    lesson.cpu().eval()
 
 
-def _has_fast_bfloat16() -> bool:
+def _loader(batches: Batches, numbers: range) -> DataLoader[Any]:
+    """A GPU would wait for one process to make its batches. On a CPU, the network needs every core."""
+    workers = min(8, cores() - 1) * torch.cuda.is_available()
+    # With its own generator it leaves the seed alone, whenever Lightning chooses to start it.
+    return DataLoader(_Numbered(batches, numbers), None, num_workers=workers, generator=torch.Generator())
+
+
+def _share_checkpoint(path: Path, team: Team) -> None:
+    """Only the leader writes checkpoints, and the other machines may not see its disk."""
+    content = team.gather(path.read_bytes() if team.leads and team.size > 1 and path.exists() else None)[0]
+    if content and not team.leads:
+        with replacing(path) as draft:
+            draft.write_bytes(content)
+    elif not team.leads:
+        path.unlink(missing_ok=True)
+    team.gather(None)
+
+
+def _precision(lesson: Lesson) -> Literal["bf16-mixed", "32-true"]:
+    return "bf16-mixed" if (lesson.mixed_precision or torch.cuda.is_available()) and has_fast_bfloat16() else "32-true"
+
+
+def has_fast_bfloat16() -> bool:
     """Where it is emulated, it is slower than float32."""
     if torch.cuda.is_available():
         return bool(torch.cuda.is_bf16_supported(including_emulation=False))

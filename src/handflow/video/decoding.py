@@ -15,28 +15,39 @@ from av.video.reformatter import VideoReformatter
 from handflow.arrays import Image
 from handflow.errors import HandflowError
 from handflow.video.frame import Frame, fitted_size
-from handflow.video.live import freshest
 
 TIMEOUT_SECONDS = 10
+SHORTEST_SEEK_SECONDS = 5
+_INDEXED_FORMATS = ("mov", "matroska", "avi")  # In the others, a seek may land past its mark.
 _LIVE_SCHEMES = {"rtsp", "rtsps", "rtmp", "rtmps", "rtp", "srt", "udp"}
 # FFmpeg numbers the frames of these webcam streams as if there were 25 a second.
 _UNTIMED_FORMATS = {"mpjpeg", "mjpeg", "jpeg_pipe"}
 
 
-def file_frames(path: Path, name: str) -> Iterator[Frame]:
+def file_frames(path: Path, name: str, start_seconds: float) -> Iterator[Frame]:
+    return _frames(_open_file(path, name), name, by_arrival=False, whole=True, start_seconds=start_seconds)
+
+
+def stated_rate(path: Path) -> float:
+    """Only for label files that count frames. The datasets that have them are recorded at a constant rate."""
+    with _open_file(path, str(path)) as container:
+        return float(_video_stream(container, str(path)).average_rate or 30)
+
+
+def _open_file(path: Path, name: str) -> InputContainer:
     if path.is_file() and path.stat().st_size == 0:
         raise HandflowError(f"{name}: the file is empty")
     try:
         # The prefix keeps a colon in the name from being read as a protocol; the list keeps a playlist off the network.
-        container = av.open(f"file:{path}", options={"protocol_whitelist": "file"}, metadata_errors="ignore")
+        return av.open(f"file:{path}", options={"protocol_whitelist": "file"}, metadata_errors="ignore")
     except OSError as error:
         raise HandflowError(f"{name}: cannot be read: {error.strerror}") from error
     except av.FFmpegError as error:
         raise HandflowError(f"{name}: is not a video, or was cut short before its index") from error
-    return _frames(container, name, by_arrival=False, whole=True)
 
 
-def url_frames(url: str, name: str, finite: bool) -> Iterator[Frame]:
+def url_frames(url: str, name: str, finite: bool) -> tuple[Iterator[Frame], bool]:
+    """With whether the stream is live."""
     try:
         container = av.open(url, timeout=TIMEOUT_SECONDS, metadata_errors="ignore")
     except av.FFmpegError as error:
@@ -46,20 +57,23 @@ def url_frames(url: str, name: str, finite: bool) -> Iterator[Frame]:
     if live and finite:
         container.close()
         raise HandflowError(f"{name}: is a live stream, which has no end; use watch")
-    frames = _frames(container, name, by_arrival, whole=container.duration is not None and not live)
-    return freshest(frames) if live else frames
+    return _frames(container, name, by_arrival, whole=container.duration is not None and not live), live
 
 
 def _cause(error: av.FFmpegError) -> str:
     return f"no answer in {TIMEOUT_SECONDS} s" if isinstance(error, av.error.ExitError) else str(error.strerror)
 
 
-def _frames(container: InputContainer, name: str, by_arrival: bool, whole: bool) -> Iterator[Frame]:
+def _frames(
+    container: InputContainer, name: str, by_arrival: bool, whole: bool, start_seconds: float = 0
+) -> Iterator[Frame]:
     with container:
         stream = _video_stream(container, name)
         pixel_aspect, reformatter = float(stream.sample_aspect_ratio or 1), VideoReformatter()
         origin, seconds = None, 0.0
         try:
+            if start_seconds > SHORTEST_SEEK_SECONDS and container.format.name.startswith(_INDEXED_FORMATS):
+                origin = _seek(container, stream, start_seconds)
             for picture in _pictures(container, stream, name, whole):
                 stamp = time.monotonic() if by_arrival else picture.time
                 if stamp is None:
@@ -72,6 +86,14 @@ def _frames(container: InputContainer, name: str, by_arrival: bool, whole: bool)
         except av.FFmpegError as error:
             fault = "is damaged or cut short" if whole else "broke off"
             raise HandflowError(f"{name}: {fault} at {seconds:.1f} s: {_cause(error)}") from None
+
+
+def _seek(container: InputContainer, stream: av.VideoStream, seconds: float) -> float | None:
+    """Goes to a key frame before `seconds`, and gives the time of the video's first frame."""
+    first = next(container.decode(stream), None)
+    origin = first.time if first else None
+    container.seek(int(((origin or 0) + seconds - 1) * av.time_base))
+    return origin
 
 
 def _video_stream(container: InputContainer, name: str) -> av.VideoStream:

@@ -42,10 +42,17 @@ def folder_frames(folder: Path, name: str, fps: float) -> Iterator[Frame]:
 
 def _read_picture(path: Path) -> Image:
     try:
-        # imread cannot open every file name on Windows. imdecode applies EXIF rotation too.
-        image = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR_RGB)
-    except (OSError, cv2.error):
+        return decode_picture(path.read_bytes(), str(path))  # imread cannot open every file name on Windows.
+    except OSError as error:
+        raise HandflowError(f"{path}: cannot be read: {error.strerror}") from error
+
+
+def decode_picture(content: bytes, name: str) -> Image:
+    """Upright, by its EXIF rotation."""
+    try:
+        image = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR_RGB)
+    except cv2.error:
         image = None
     if image is None:
-        raise HandflowError(f"{path}: is not a readable picture")
+        raise HandflowError(f"{name}: is not a readable picture")
     return cv2.resize(image, fitted_size(image.shape[1], image.shape[0]), interpolation=cv2.INTER_AREA)

@@ -1,9 +1,10 @@
 """Sources that do not wait for us."""
 
+import logging
 import threading
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import cv2
@@ -13,6 +14,8 @@ from handflow.video.frame import Frame
 
 MOST_LAG_SECONDS = 0.2
 MOST_WAITING_FRAMES = 16
+RETRY_SECONDS = 1.0
+_log = logging.getLogger(__name__)
 
 
 def camera_frames(index: int) -> Iterator[Frame]:
@@ -23,7 +26,42 @@ def camera_frames(index: int) -> Iterator[Frame]:
     cv2.utils.logging.setLogLevel(level)
     if camera is None or not camera.isOpened():
         raise HandflowError(f"camera {index}: not found, in use by another program, or not permitted")
-    return freshest(_captured(camera, index))
+    return _captured(camera, index)
+
+
+def reconnecting(frames: Iterator[Frame], reopen: Callable[[], Iterator[Frame]], name: str) -> Iterator[Frame | None]:
+    """A source that has worked once is opened again whenever it stops. Its times go on by the clock.
+
+    Between tries there is a None, which lets the reader give up.
+    """
+    origin, latest, lost = time.monotonic(), -1.0, False
+    while True:
+        try:
+            offset = None
+            for frame in frames:
+                if offset is None:
+                    offset = 0 if latest < 0 else max(latest + RETRY_SECONDS, time.monotonic() - origin) - frame.seconds
+                if lost:
+                    _log.warning("%s: is back", name)
+                frame.seconds = latest = frame.seconds + offset
+                lost = False
+                yield frame
+            raise HandflowError(f"{name}: has ended")
+        except HandflowError as error:
+            if latest < 0:
+                raise
+            if not lost:
+                _log.warning("%s; trying again", error)
+            lost = True
+        finally:
+            getattr(frames, "close", lambda: None)()
+        yield None
+        time.sleep(RETRY_SECONDS)
+        frames = _opened_later(reopen)
+
+
+def _opened_later(reopen: Callable[[], Iterator[Frame]]) -> Iterator[Frame]:
+    yield from reopen()
 
 
 def _captured(camera: cv2.VideoCapture, index: int) -> Iterator[Frame]:
@@ -42,7 +80,7 @@ def _captured(camera: cv2.VideoCapture, index: int) -> Iterator[Frame]:
         camera.release()
 
 
-def freshest(frames: Iterator[Frame]) -> Iterator[Frame]:
+def freshest(frames: Iterator[Frame | None]) -> Iterator[Frame]:
     """Reads on a thread of its own, and drops what the caller has fallen behind on."""
     waiting: deque[Frame] = deque(maxlen=MOST_WAITING_FRAMES)
     news, over = threading.Condition(), threading.Event()
@@ -53,6 +91,8 @@ def freshest(frames: Iterator[Frame]) -> Iterator[Frame]:
             for frame in frames:
                 if over.is_set():
                     break
+                if frame is None:
+                    continue
                 with news:
                     waiting.append(frame)
                     while waiting[0].seconds < frame.seconds - MOST_LAG_SECONDS:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from handflow.errors import HandflowError
@@ -10,7 +10,7 @@ from handflow.terms import FOLDER_FPS
 from handflow.video.decoding import file_frames, url_frames
 from handflow.video.folders import folder_frames
 from handflow.video.frame import Frame
-from handflow.video.live import camera_frames
+from handflow.video.live import camera_frames, freshest, reconnecting
 
 Source = str | os.PathLike[str] | int
 
@@ -26,27 +26,42 @@ def display_name(source: Source) -> str:
     return str(source) if is_on_disk(source) else re.sub(r"(://[^:/]*):[^/]*@", r"\1:***@", str(source))
 
 
-def read_frames(source: Source, folder_fps: float = FOLDER_FPS, finite: bool = False) -> Iterator[Frame]:
-    """Frames in order, timed from the first. With `finite`, a source that would never end is refused."""
+def read_frames(
+    source: Source,
+    folder_fps: float = FOLDER_FPS,
+    finite: bool = False,
+    start_seconds: float = 0,
+    reconnect: bool = True,
+) -> Iterator[Frame]:
+    """Frames in order, timed from the first. With `finite`, a source that would never end is refused.
+
+    Frames before `start_seconds` may be left out. With `reconnect`, a camera or live stream never ends.
+    """
     if not isinstance(source, str | os.PathLike | int):
         raise HandflowError(
             f"a source is a path, a URL or a camera index, not {type(source).__name__}; push arrays to a stream"
         )
     name, count = display_name(source), 0
-    for count, frame in enumerate(_open(source, name, folder_fps, finite), 1):  # noqa: B007
+    for count, frame in enumerate(_open(source, name, folder_fps, finite, start_seconds, reconnect), 1):  # noqa: B007
         yield frame
     if count < 2:
         raise HandflowError(f"{name}: has {'only one frame' if count else 'no frames'}, so there is no motion to see")
 
 
-def _open(source: Source, name: str, folder_fps: float, finite: bool) -> Iterator[Frame]:
+def _open(
+    source: Source, name: str, folder_fps: float, finite: bool, start_seconds: float, reconnect: bool
+) -> Iterator[Frame]:
+    def live(frames: Iterator[Frame], reopen: Callable[[], Iterator[Frame]]) -> Iterator[Frame]:
+        return freshest(reconnecting(frames, reopen, name) if reconnect else frames)
+
     if isinstance(source, int):
         if finite:
             raise HandflowError(f"{name}: a camera has no end; use watch")
-        return camera_frames(source)
+        return live(camera_frames(source), lambda: camera_frames(source))
     if not is_on_disk(source):
-        return url_frames(str(source), name, finite)
+        frames, is_live = url_frames(str(source), name, finite)
+        return live(frames, lambda: url_frames(str(source), name, finite)[0]) if is_live else frames
     if not os.path.exists(source):  # noqa: PTH110 (Path.exists raises for a name that is too long, and takes "" for ".")
         raise HandflowError(f"{name}: no such file or folder")
     path = Path(source)
-    return folder_frames(path, name, folder_fps) if path.is_dir() else file_frames(path, name)
+    return folder_frames(path, name, folder_fps) if path.is_dir() else file_frames(path, name, start_seconds)

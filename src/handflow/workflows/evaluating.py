@@ -1,38 +1,106 @@
 """Scoring a model on a labelled dataset."""
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 
-from handflow.datasets.layouts import read_dataset
+from handflow.datasets.cache import content_digest
+from handflow.datasets.clips import IGNORE, Clip
+from handflow.datasets.layouts import Dataset
 from handflow.errors import HandflowError
-from handflow.evaluation.metrics import Confusion
-from handflow.runtime.model import Model
-from handflow.terms import NONE, Progress, View
+from handflow.evaluation.events import Watched, score_events
+from handflow.evaluation.metrics import Answer, Scorecard
+from handflow.evaluation.report import Evaluation
+from handflow.parallel import in_processes
+from handflow.runtime.model import Model, load
+from handflow.runtime.model_file import read_model_file
+from handflow.terms import Progress, Split, View
+from handflow.video.sources import read_frames
+
+
+@dataclass(frozen=True)
+class Judge:
+    """A model that worker processes can load, once each."""
+
+    path: Path
+    digest: str  # Workers outlive a job, and the file may have been trained again since.
+    view: View
+
+    @classmethod
+    def of(cls, path: Path, view: View) -> "Judge":
+        return cls(path.absolute(), content_digest(path), view)
+
+    def classify_all(self, clips: Sequence[Clip], progress: Progress) -> tuple[Scorecard, list[str]]:
+        """With the faults of clips that could not be read."""
+        scorecard, faults = Scorecard(), []
+        for done, outcome in enumerate(in_processes(self._classify, clips), 1):
+            if isinstance(outcome, str):
+                faults.append(outcome)
+            else:
+                scorecard.answers.append(Answer(clips[done - 1], outcome))
+            progress("Classifying", done, len(clips), "")
+        return scorecard, list(dict.fromkeys(faults))
+
+    def watch_all(self, videos: Sequence[Sequence[Clip]], progress: Progress) -> tuple[list[Watched], list[str]]:
+        """Each video is given as its spans."""
+        outcomes = []
+        for outcome in in_processes(self._watch, videos):
+            outcomes.append(outcome)
+            progress("Watching", len(outcomes), len(videos), "")
+        return [each for each in outcomes if isinstance(each, Watched)], [e for e in outcomes if isinstance(e, str)]
+
+    def _classify(self, clip: Clip) -> dict[str, float] | str:
+        try:
+            return _loaded(self.path, self.digest).classify_frames(clip.frames(), self.view).scores
+        except HandflowError as error:
+            return str(error)
+
+    def _watch(self, spans: Sequence[Clip]) -> Watched | str:
+        stream, events = _loaded(self.path, self.digest).stream(self.view), []
+        try:
+            for frame in read_frames(spans[0].path, spans[0].fps):
+                events += stream.take(frame)
+        except HandflowError as error:
+            return str(error)
+        return Watched(spans, events + stream.finish(), frame.seconds)
+
+
+@lru_cache(maxsize=1)
+def _loaded(path: Path, digest: str) -> Model:
+    return load(path)
 
 
 def evaluate(
-    model: Model,
-    data: Path,
-    view: View,
-    folder_fps: float,
-    skipped: Callable[[HandflowError], None],
-    progress: Progress,
-) -> Confusion:
-    """An unreadable clip goes to `skipped`, and is left out of the count."""
-    clips, known = read_dataset(data), {label.casefold(): label for label in (*model.labels, NONE)}
-    if unknown := sorted({clip.label for clip in clips if clip.label.casefold() not in known}):
-        raise HandflowError(
-            f"{data}: the model has no label {', '.join(unknown)}; it knows {', '.join(known.values())}"
-        )
-    confusion = Confusion()
-    for done, clip in enumerate(clips, 1):
-        try:
-            confusion.counts[
-                known[clip.label.casefold()], model.classify_frames(clip.frames(folder_fps), view).label
-            ] += 1
-        except HandflowError as error:
-            skipped(error)
-        progress("Classifying", done, len(clips), "")
-    if not confusion.clips:
-        raise HandflowError(f"{data}: none of its clips could be read")
-    return confusion
+    model: str, dataset: Dataset, view: View, split: Split | None, events: bool | None, progress: Progress
+) -> Evaluation:
+    """Without a `split`, a dataset that has them is scored on test, or else val. Spans of videos bring `events`."""
+    file = read_model_file(model)
+    Model(file)  # Refuses a damaged one.
+    if not dataset.clips:
+        raise HandflowError(f"{dataset.path}: holds sketches, and no clips to score")
+    present = {clip.split for clip in dataset.clips}
+    if split and split not in present:
+        raise HandflowError(f"{dataset.path}: has no {split} split")
+    split = split or next((each for each in (Split.TEST, Split.VAL) if each in present), None)
+    known = {label.casefold(): label for label in (IGNORE, *file.manifest.labels)}
+    every = [replace(clip, label=known.get(clip.label.casefold(), clip.label)) for clip in dataset.clips]
+    clips = [clip for clip in every if split in (None, clip.split)]
+    if unknown := sorted({clip.label for clip in clips} - set(file.manifest.labels)):
+        gestures = ", ".join(file.manifest.labels[1:])
+        raise HandflowError(f"{dataset.path}: the model has no label {', '.join(unknown)}; it knows {gestures}")
+    judge = Judge.of(file.path, view)
+    scorecard, faults = judge.classify_all(clips, progress)
+    if not scorecard.answers:
+        raise HandflowError(*faults[:5], f"{dataset.path}: none of its clips could be read")
+    subject = f"{model} on {dataset.path}" + (f", {split} split" if split else "")
+    if not (any(clip.is_span for clip in clips) if events is None else events):
+        return Evaluation(subject, scorecard, faults)
+    spans = defaultdict(list)
+    for clip in (*every, *dataset.ignored):
+        spans[clip.path].append(clip)
+    watched, more = judge.watch_all([spans[path] for path in dict.fromkeys(clip.path for clip in clips)], progress)
+    return Evaluation(
+        subject, scorecard, list(dict.fromkeys(faults + more)), score_events(watched, file.manifest.repeating)
+    )

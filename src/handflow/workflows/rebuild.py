@@ -1,27 +1,36 @@
 """Train the built-in models from nothing but the simulator."""
 
 import math
+from collections.abc import Sequence
 from pathlib import Path
 from typing import cast
 
-import lightning
+import torch
 
-from handflow.motion.inputs import INPUTS_NAME
-from handflow.networks.stream import GestureHead, StreamStep
+from handflow.networks.step import StreamStep, Teaching
+from handflow.networks.stream import GestureHead
 from handflow.parallel import in_processes
-from handflow.runtime.model_file import SUFFIX, Manifest
+from handflow.runtime.model_file import SUFFIX
 from handflow.simulate.corpus import Shard
 from handflow.simulate.gestures import vocabulary
+from handflow.simulate.invention import INVENTED
 from handflow.simulate.repertoire import EVERYDAY
 from handflow.terms import BUILT_IN_MODELS, NONE, Progress
-from handflow.training.batches import Batches, Pool
-from handflow.training.export import export
+from handflow.training.batches import Groups, Pool
+from handflow.training.built_in import BuiltInLesson
+from handflow.training.export import write_stream_model
 from handflow.training.lesson import Lesson
 from handflow.training.loop import fit
+from handflow.training.teaching.kit import FinderLesson, Kit, write_kit
+from handflow.training.teaching.starter import encoded, train_starter
 
 RENDERED = (Pool("commands", 12), Pool("shapes", 9), Pool("digits", 6), Pool(EVERYDAY, 5))
-POOLS = (*RENDERED, Pool("shapes", 20, traced=True), Pool("digits", 40, traced=True))
-TRACED_EPOCHS = 2  # Traced takes are varied on every use, so they can be used this many times as often.
+TRACED = (Pool("shapes", 20, traced=True), Pool("digits", 40, traced=True))
+INVENTIONS, TRACED_INVENTIONS = Pool(INVENTED, 30), Pool(INVENTED, 30, traced=True)
+# Traced takes are varied on every use, and the finder's training is short, so fewer of these are needed.
+_REUSE = dict.fromkeys(TRACED, 2) | {INVENTIONS: 8, TRACED_INVENTIONS: 3}
+FINDER_SHARE, STARTER_SHARE = 1 / 13, 5 / 13  # Of the models' steps.
+STARTER_STRIDE = 4  # It sees only some scenes of the built-in gestures, so as not to favour them.
 BATCHES_IN_A_SHARD = 25
 STEPS_IN_A_ROUND = 500
 THRESHOLD = 0.7
@@ -36,9 +45,9 @@ def rebuild(out: Path, work: Path, scenes: int, steps: int, seed: int, progress:
     shards = {
         pool: [
             Shard(work, pool.subject, seed, index, pool.size * per_shard, pool.traced)
-            for index in range(1 + math.ceil(batches / per_shard / (TRACED_EPOCHS if pool.traced else 1)))
+            for index in range(1 + math.ceil(batches / per_shard / _REUSE.get(pool, 1)))
         ]
-        for pool in POOLS
+        for pool in (*RENDERED, *TRACED, INVENTIONS, TRACED_INVENTIONS)
     }
     every = [shard for each in shards.values() for shard in each]
     for done, _ in enumerate(in_processes(Shard.write, every), 1):
@@ -46,31 +55,35 @@ def rebuild(out: Path, work: Path, scenes: int, steps: int, seed: int, progress:
     unseen = {pool: list(each[0].read()) for pool, each in shards.items()}
     seen = {pool: [take for shard in each[1:] for take in shard.read()] for pool, each in shards.items()}
 
-    def report(done: int, losses: dict[str, float]) -> None:
-        progress(
-            "Training", done, len(rounds), ", ".join(f"{name} {loss:.3f}" for name, loss in sorted(losses.items()))
-        )
+    def learn(lesson: Lesson, pools: Sequence[Pool], steps: int, name: str) -> None:
+        groups, unseen_groups = (Groups({pool: takes[pool] for pool in pools}, LABELS) for takes in (seen, unseen))
+        fit(lesson, groups, steps, STEPS_IN_A_ROUND, unseen_groups, per_shard, folder / name, progress)
 
-    lightning.seed_everything(seed, verbose=False)
-    lesson = Lesson(LABELS, steps)
-    rounds = [range(steps)[first : first + STEPS_IN_A_ROUND] for first in range(0, steps, STEPS_IN_A_ROUND)]
-    fit(
-        lesson,
-        lambda index: Batches(seen, LABELS, rounds[min(index, len(rounds) - 1)]),
-        Batches(unseen, LABELS, range(per_shard)),
-        len(rounds),
-        work / f"run-{seed}-{scenes}-{steps}",
-        report,
-    )
+    folder = work / f"run-{seed}-{scenes}-{steps}"
+    torch.manual_seed(seed)
+    lesson = BuiltInLesson(LABELS, steps)
+    learn(lesson, (*RENDERED, *TRACED), steps, "models")
     save_models(lesson, out)
+    finder_steps = math.ceil(steps * FINDER_SHARE)
+    finder = FinderLesson(lesson.encoder, finder_steps)
+    learn(finder, (INVENTIONS, RENDERED[0]), finder_steps, "finder")
+    encoder, first = lesson.encoder, cast(GestureHead, lesson.heads["shapes"])
+    everyday = [encoded(encoder, take) for take in seen[RENDERED[-1]]]
+    known = [take for pool in RENDERED[:-1] for take in seen[pool][::STARTER_STRIDE]]
+    starter_steps = math.ceil(steps * STARTER_SHARE)
+    rendered, traced = seen[INVENTIONS] + known, seen[TRACED_INVENTIONS]
+    starter = train_starter(encoder, first, rendered, traced, everyday, starter_steps, folder / "starter", progress)
+    write_kit(out, Kit(finder.finder, starter, everyday))
 
 
-def save_models(lesson: Lesson, out: Path) -> None:
-    for name, labels in LABELS.items():
-        manifest = Manifest(
-            labels=labels,
-            inputs=INPUTS_NAME,
-            threshold=THRESHOLD,
-            repeating=[g.label for g in vocabulary(name) if g.cycles],
+def save_models(lesson: BuiltInLesson, out: Path) -> None:
+    for name, (_, *gestures) in LABELS.items():
+        teaching = Teaching(gestures, adds=False)
+        teaching.head = cast(GestureHead, lesson.heads[name])
+        write_stream_model(
+            out / f"{name}{SUFFIX}",
+            StreamStep(lesson.encoder, [teaching]),
+            dict.fromkeys(gestures, THRESHOLD),
+            [gesture.label for gesture in vocabulary(name) if gesture.cycles],
+            {gesture.label: gesture.ways for gesture in vocabulary(name)},
         )
-        export(StreamStep(lesson.encoder, cast(GestureHead, lesson.heads[name])), manifest, out / f"{name}{SUFFIX}")

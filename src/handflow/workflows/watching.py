@@ -19,13 +19,13 @@ Outcome = tuple[int, Event | HandflowError]  # With the index of its source.
 
 
 def watch_and_draw(
-    model: Model, source: Source, view: View, out: Path, folder_fps: float = FOLDER_FPS
+    model: Model, source: Source, view: View, out: Path, folder_fps: float = FOLDER_FPS, reconnect: bool = True
 ) -> Iterator[Event]:
     refuse_to_overwrite(source, out)
     stream = model.stream(view)
     overlay = Overlay(stream)
     with video_writer(out) as write:
-        for frame in read_frames(source, folder_fps):
+        for frame in read_frames(source, folder_fps, reconnect=reconnect):
             events = stream.take(frame)
             write(overlay.draw(frame, events), frame.seconds)
             yield from events

@@ -1,0 +1,42 @@
+"""Running a program."""
+
+import os
+import shutil
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+
+from handflow.errors import HandflowError
+from handflow.runtime.spotting import Event
+
+PATIENCE_SECONDS = 30
+
+
+class Command:
+    def __init__(self, arguments: Sequence[str]) -> None:
+        self._arguments = [os.path.expanduser(arguments[0]), *arguments[1:]]  # noqa: PTH111 (Path drops a leading ./)
+        program = shutil.which(self._arguments[0])
+        if not program:
+            hint = "; give each argument as its own item" if " " in arguments[0] else ""
+            raise HandflowError(f"there is no program {arguments[0]}{hint}")
+        if Path(program).suffix.lower() in (".bat", ".cmd") and len(arguments) > 1:
+            raise HandflowError(f"{arguments[0]} would pass its arguments through a shell")
+
+    def __str__(self) -> str:
+        return f"run {self._arguments[0]}"  # An argument may be a secret.
+
+    def __call__(self, event: Event) -> None:
+        told = {"HANDFLOW_GESTURE": event.label, "HANDFLOW_SCORE": f"{event.score:.3f}"}
+        # Its output stays off our stdout, and its own session keeps Ctrl-C from cutting it short.
+        process = subprocess.Popen(
+            self._arguments,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            env=os.environ | told,
+            start_new_session=True,
+        )
+        try:
+            if code := process.wait(PATIENCE_SECONDS):
+                raise HandflowError(f"it exited with code {code}")
+        except subprocess.TimeoutExpired:
+            raise HandflowError(f"it is still running after {PATIENCE_SECONDS} s, and is left to run") from None

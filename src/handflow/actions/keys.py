@@ -1,0 +1,48 @@
+"""Pressing keys."""
+
+import re
+import threading
+from typing import Any
+
+from handflow.errors import HandflowError
+from handflow.extras import need
+from handflow.runtime.spotting import Event
+
+_OTHER_NAMES = {
+    "control": "ctrl",
+    "escape": "esc",
+    "return": "enter",
+    "super": "cmd",
+    "win": "cmd",
+    "pageup": "page_up",
+    "pagedown": "page_down",
+}
+_pressing = threading.Lock()  # Or one action's modifier could be down during another's key.
+
+
+class KeyPress:
+    """Keys joined by plus signs go down in order, and come up in reverse."""
+
+    def __init__(self, combination: str) -> None:
+        need("actions")
+        try:
+            from pynput import keyboard
+        except ImportError as error:
+            raise HandflowError("keys cannot be pressed here: on Linux they need an X display") from error
+        self._combination, self._keyboard = combination, keyboard.Controller()
+        self._keys: list[Any] = []
+        for name in (each.strip() for each in re.split(r"(?<!\+)\+(?!$)", combination)):
+            named = _OTHER_NAMES.get(name.lower(), name.lower())
+            if len(name) != 1 and named not in keyboard.Key.__members__:
+                raise HandflowError(
+                    f"unknown key {name}; give a character, or one of {', '.join(keyboard.Key.__members__)}"
+                )
+            # People write Ctrl+C for a shortcut that has no Shift in it.
+            self._keys.append(keyboard.Key[named] if len(name) != 1 else name.lower() if self._keys else name)
+
+    def __str__(self) -> str:
+        return f"key {self._combination}"
+
+    def __call__(self, event: Event) -> None:
+        with _pressing, self._keyboard.pressed(*self._keys):
+            pass

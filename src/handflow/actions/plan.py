@@ -1,0 +1,110 @@
+"""The actions file: TOML, with settings at the top and then one table a gesture."""
+
+import os
+import re
+import tomllib
+import unicodedata
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import pydantic
+
+from handflow.errors import HandflowError
+from handflow.files import read_text
+
+Seconds = Annotated[float, pydantic.Field(ge=0, le=86_400)]
+Text = Annotated[str, pydantic.Field(min_length=1)]
+Table = TypeVar("Table", bound=pydantic.BaseModel)
+KINDS = ("run", "key", "webhook", "mqtt")
+_EXAMPLES = {"run": 'a list of arguments, such as ["playerctl", "next"]', "mqtt": "true, or a topic"}
+
+
+class Settings(pydantic.BaseModel, frozen=True, strict=True, extra="forbid"):
+    cooldown: Seconds = 0.5
+    wake: Text | None = None
+    awake: Seconds = 5
+    broker: Text = "mqtt://localhost"
+    device: Annotated[str, pydantic.Field(pattern=r"^[a-zA-Z0-9_-]+$")] = "handflow"
+
+
+class Binding(pydantic.BaseModel, frozen=True, strict=True, extra="forbid"):
+    """What one gesture does."""
+
+    run: Annotated[list[str], pydantic.Field(min_length=1)] | None = None
+    key: Text | None = None
+    webhook: Text | None = None
+    headers: dict[str, str] = {}
+    mqtt: bool | Text = False
+    payload: str | None = None
+    cooldown: Seconds | None = None
+
+
+@dataclass(frozen=True)
+class Plan:
+    settings: Settings
+    bindings: Mapping[str, Binding]
+
+
+def read_plan(path: Path, gestures: Sequence[str]) -> Plan:
+    try:
+        return plan_of(tomllib.loads(read_text(path)), gestures, str(path))
+    except tomllib.TOMLDecodeError as error:
+        raise HandflowError(
+            f"{path}: is not valid TOML: {error}. A name with spaces or accents goes in quotes, "
+            "and text with backslashes in single quotes"
+        ) from error
+
+
+def plan_of(document: Mapping[str, Any], gestures: Sequence[str], place: str) -> Plan:
+    settings = _table(Settings, {name: each for name, each in document.items() if not isinstance(each, dict)}, place)
+    if settings.wake:
+        settings = settings.model_copy(update={"wake": _spelt(settings.wake, gestures, "gesture", f"{place}, wake")})
+    bindings = {}
+    for name, table in document.items():
+        if isinstance(table, dict):
+            gesture, here = _spelt(name, gestures, "gesture", place), f"{place}, [{name}]"
+            if gesture in bindings:
+                raise HandflowError(f"{here}: {gesture} has two tables")
+            bindings[gesture] = binding = _table(Binding, table, here)
+            if not any(getattr(binding, kind) for kind in KINDS):
+                raise HandflowError(f"{here}: has no action; give it one of {', '.join(KINDS)}")
+            if (binding.headers and not binding.webhook) or (
+                binding.payload is not None and binding.mqtt in (True, False)
+            ):
+                raise HandflowError(f"{here}: headers go with a webhook, and a payload with an mqtt topic")
+    return Plan(settings, bindings)
+
+
+def with_secrets(text: str) -> str:
+    """`${NAME}` stands for an environment variable. What this returns must never be shown."""
+
+    def value(match: re.Match[str]) -> str:
+        if match[1] not in os.environ:
+            raise HandflowError(f"the environment variable {match[1]} is not set")
+        return os.environ[match[1]]
+
+    return re.sub(r"\$\{(\w+)\}", value, text)
+
+
+def _table(kind: type[Table], table: Mapping[str, Any], place: str) -> Table:
+    if misplaced := [name for name in table if name in Settings.model_fields and name not in kind.model_fields]:
+        raise HandflowError(f"{place}: {misplaced[0]} is a setting, and goes above the first table")
+    try:
+        return kind.model_validate({_spelt(name, kind.model_fields, "field", place): table[name] for name in table})
+    except pydantic.ValidationError as error:
+        field, cause = str(error.errors()[0]["loc"][0]), error.errors()[0]["msg"]
+        # Not chained, since pydantic's error holds the value, which may be a secret.
+        raise HandflowError(
+            f"{place}: {field}: " + (f"give {_EXAMPLES[field]}" if field in _EXAMPLES else cause)
+        ) from None
+
+
+def _spelt(name: str, valid: Collection[str], what: str, place: str) -> str:
+    spellings = {each.casefold(): each for each in valid}
+    if found := spellings.get(unicodedata.normalize("NFC", name).casefold()):
+        return found
+    guess = "".join(f" Did you mean {each}?" for each in get_close_matches(name, valid, 1))
+    raise HandflowError(f"{place}: unknown {what} {name}; choose from {', '.join(valid)}.{guess}")

@@ -1,0 +1,39 @@
+"""Class folders: DATA/<label>/<video or folder of frames>, optionally under train/, val/ and test/."""
+
+from pathlib import Path
+
+from handflow.datasets.clips import Clip
+from handflow.terms import SPLIT_NAMES, Split
+from handflow.video.folders import listing, pictures_in
+
+VIDEO_SUFFIXES = {
+    *(".3gp", ".avi", ".flv", ".gif", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4"),
+    *(".mpeg", ".mpg", ".mts", ".mxf", ".ogv", ".ts", ".webm", ".wmv"),
+}
+
+
+def read_class_folders(data: Path) -> list[Clip]:
+    splits = {folder: SPLIT_NAMES.get(folder.name.casefold()) for folder in subfolders(data)}
+    # A gesture may be called "train" or "test". Then it has clips where a split has classes.
+    under_splits = [clip for folder, split in splits.items() if split for clip in _classes(folder, split)]
+    return under_splits or _classes(data, None)
+
+
+def subfolders(folder: Path) -> list[Path]:
+    return [path for path in listing(folder) if path.is_dir()]
+
+
+def clips_in(folder: Path) -> list[Path]:
+    return [
+        path
+        for path in listing(folder)
+        if (pictures_in(path) if path.is_dir() else path.suffix.lower() in VIDEO_SUFFIXES)
+    ]
+
+
+def sketches_in(folder: Path) -> list[Path]:
+    return [path for path in listing(folder) if path.suffix.lower() == ".svg"]
+
+
+def _classes(data: Path, split: Split | None) -> list[Clip]:
+    return [Clip(path, folder.name, split=split) for folder in subfolders(data) for path in clips_in(folder)]

@@ -1,0 +1,96 @@
+"""Tables and plots, as a Markdown page with its pictures beside it. Needs matplotlib."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import matplotlib
+import numpy as np
+from matplotlib.figure import Figure
+
+from handflow.datasets.clips import Clip
+from handflow.evaluation.metrics import Scorecard
+from handflow.files import replacing
+from handflow.motion.templates import motion_template
+from handflow.terms import TemplateKind, View
+
+History = Sequence[Mapping[str, float]]
+MOST_TEMPLATES = 12
+_AS_TYPED: Any = {"text.parse_math": False}  # Or a label with dollar signs would be a formula.
+
+
+class Table(NamedTuple):
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[object]]
+
+
+class ResultsPage:
+    def __init__(self, folder: Path, title: str) -> None:
+        self.path, self._blocks = folder / "results.md", [f"# {title}"]
+        self.tables: list[Table] = []
+
+    def say(self, text: str) -> None:
+        self._blocks.append(_escaped(text))
+
+    def table(self, title: str, header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+        self.tables.append(Table(title, header, rows))
+        lines = (" | ".join(_escaped(str(cell)) for cell in row) for row in (header, ["---"] * len(header), *rows))
+        self._blocks += [f"## {title}", "\n".join(f"| {line} |" for line in lines)]
+
+    def curves(self, histories: Mapping[str, Sequence[History]]) -> None:
+        """Each model may have been trained on several folds."""
+        figure = Figure((3.6 * len(histories), 5.6), layout="constrained")
+        grid = figure.subplots(2, len(histories), squeeze=False, sharex="col", sharey="row")
+        for column, (name, folds) in zip(grid.T, histories.items(), strict=True):
+            for axes, measure in zip(column, ("loss", "accuracy"), strict=True):
+                for key, label, colour in ((measure, "training", "C0"), (f"unseen {measure}", "validation", "C1")):
+                    for index, rounds in enumerate(folds):
+                        points = [each["epoch"] for each in rounds], [each[key] for each in rounds]
+                        axes.plot(*points, ".-", color=colour, alpha=0.7, label=None if index else label)
+                axes.set_ylabel(measure)
+            column[0].set_title(name)
+            column[1].set_xlabel("epoch")
+        grid[0, 0].legend()
+        self._add("Loss and accuracy", "curves.png", figure)
+
+    @matplotlib.rc_context(_AS_TYPED)
+    def confusions(self, cards: Mapping[str, Scorecard]) -> None:
+        figure = Figure((5 * len(cards), 5), layout="constrained")
+        for axes, (name, card) in zip(figure.subplots(1, len(cards), squeeze=False)[0], cards.items(), strict=True):
+            table = card.confusion
+            counts, guesses = np.array([list(row.values()) for row in table.values()]), list(next(iter(table.values())))
+            axes.imshow(counts / counts.sum(axis=1, keepdims=True), cmap="Blues", vmin=0, vmax=1.6)
+            for row, column in np.argwhere(counts):
+                axes.text(column, row, counts[row, column], ha="center", va="center", size=8)
+            axes.set_xticks(range(len(guesses)), guesses, rotation=90)
+            axes.set_yticks(range(len(table)), list(table))
+            axes.set(title=name, xlabel="answer", ylabel="true label")
+        self._add("Confusion on the test clips", "confusion.png", figure)
+
+    @matplotlib.rc_context(_AS_TYPED)
+    def templates(self, clips: Sequence[Clip], view: View) -> None:
+        clips, kinds = sorted(clips, key=lambda clip: clip.label)[:MOST_TEMPLATES], list(TemplateKind)[:3]
+        figure = Figure((1.7 * len(clips), 4.4), layout="constrained")
+        for column, clip in zip(figure.subplots(len(kinds), len(clips), squeeze=False).T, clips, strict=True):
+            for axes, kind in zip(column, kinds, strict=True):
+                picture = motion_template(clip.frames(), kind)
+                axes.imshow(picture[:, ::-1] if view.reverses_sides else picture, cmap="gray", vmin=0, vmax=255)
+                axes.set(xticks=[], yticks=[], ylabel=kind.upper() if clip is clips[0] else None)
+            column[0].set_title(clip.label, size=9)
+        self._add("Motion templates, as the performer sees them", "templates.png", figure)
+
+    def write(self) -> Path:
+        with replacing(self.path) as draft:
+            draft.write_text("\n\n".join(self._blocks) + "\n", "utf-8", errors="replace")
+        return self.path
+
+    def _add(self, title: str, name: str, figure: Figure) -> None:
+        with replacing(self.path.with_name(name)) as draft:
+            figure.savefig(draft, dpi=110)
+        self._blocks += [f"## {title}", f"![{title}]({name})"]
+
+
+def _escaped(text: str) -> str:
+    return re.sub(r"([\\`*<>\[\]|])", r"\\\1", text)

@@ -1,0 +1,48 @@
+"""The first paper's 3D network."""
+
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+
+from handflow.networks.settings import C3DSettings
+
+CHANNELS = (64, 128, 256, 256, 256)
+DROPOUT = 0.4
+
+
+class C3D(nn.Module):
+    def __init__(self, settings: C3DSettings, classes: int) -> None:
+        super().__init__()
+        steps, height, width, inputs = settings.inputs["frames"].shape
+        self.stages = nn.Sequential()
+        for index, (before, after) in enumerate(pairwise((inputs, *CHANNELS))):
+            self.stages.append(
+                nn.Sequential(
+                    nn.Conv3d(before, after, 3, padding=1),
+                    nn.BatchNorm3d(after) if settings.norm else nn.Identity(),
+                    nn.ReLU(inplace=True),
+                    nn.MaxPool3d((2 if index else 1, 2, 2), ceil_mode=True),  # Rounding up, as the original C3D does.
+                )
+            )
+        cells = -(-steps // 16) * -(-height // 32) * -(-width // 32)
+        self.dense = nn.Sequential(
+            *(nn.Linear(cells * CHANNELS[-1], 2048), nn.ReLU(), nn.Dropout(DROPOUT)),
+            *(nn.Linear(2048, 1024), nn.ReLU(), nn.Dropout(DROPOUT)),
+            nn.Linear(1024, classes),
+        )
+        initialise_for_relu(self)
+
+    def forward(self, frames: Tensor) -> Tensor:
+        """`frames` is clips x steps x height x width x channels, from 0 to 255."""
+        logits: Tensor = self.dense(self.stages((frames.permute(0, 4, 1, 2, 3).float() - 128) / 64).flatten(1))
+        return logits
+
+
+def initialise_for_relu(network: nn.Module) -> None:
+    """With PyTorch's own, smaller weights, plain SGD takes many epochs to get a signal through."""
+    layers = [each for each in network.modules() if isinstance(each, nn.Conv2d | nn.Conv3d | nn.Linear)]
+    with torch.no_grad():
+        for layer in layers:
+            nn.init.kaiming_normal_(layer.weight, nonlinearity="relu")
+        layers[-1].weight *= 0.05

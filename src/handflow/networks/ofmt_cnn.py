@@ -1,0 +1,28 @@
+"""The first paper's 2D network, for motion templates."""
+
+from torch import Tensor, nn
+
+from handflow.networks.c3d import DROPOUT, initialise_for_relu
+from handflow.networks.settings import TemplateSettings
+
+
+class TemplateCNN(nn.Module):
+    def __init__(self, settings: TemplateSettings, classes: int) -> None:
+        super().__init__()
+
+        def stage(before: int, after: int, kernel: int) -> nn.Module:
+            norm = nn.BatchNorm2d(after) if settings.norm else nn.Identity()
+            return nn.Sequential(nn.Conv2d(before, after, kernel), norm, nn.ReLU(), nn.MaxPool2d(2))
+
+        side = ((settings.pixels - 2) // 2 - 4) // 2  # Without padding, as in LeNet.
+        self.layers = nn.Sequential(
+            *(stage(1, 32, 3), stage(32, 64, 5), nn.Flatten()),
+            *(nn.Linear(64 * side**2, 1024), nn.ReLU(), nn.Dropout(DROPOUT)),
+            nn.Linear(1024, classes),
+        )
+        initialise_for_relu(self)
+
+    def forward(self, template: Tensor) -> Tensor:
+        """`template` is clips x 1 x height x width x 1, from 0 to 255."""
+        logits: Tensor = self.layers(template[..., 0] / 255)
+        return logits

@@ -1,0 +1,52 @@
+"""Keeps other websites, and other users of the machine, out of the studio."""
+
+import secrets
+
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.websockets import WebSocketClose
+
+PROTOCOL = "handflow"
+_RESPONSE_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; img-src 'self' blob:; frame-ancestors 'none'; base-uri 'none'",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "no-referrer",
+    "Cache-Control": "no-store",
+}
+
+
+class Guard:
+    """Only the page's own files are served without the token.
+
+    The token is never a cookie, because a browser sends those to every port of the machine, whoever listens there.
+    """
+
+    def __init__(self, app: ASGIApp, token: str, port: int) -> None:
+        self._app, self._token = app, token
+        self._hosts = {f"{name}:{port}" for name in ("127.0.0.1", "localhost")}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_guarded(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_RESPONSE_HEADERS)
+            await send(message)
+
+        app = self._app
+        if scope["type"] != "lifespan" and (refusal := self._refusal(scope)):
+            app = JSONResponse({"detail": refusal}, 403) if scope["type"] == "http" else WebSocketClose(1008)
+        await app(scope, receive, send_guarded)
+
+    def _refusal(self, scope: Scope) -> str | None:
+        headers = Headers(scope=scope)
+        host = headers.get("host")
+        if host not in self._hosts or headers.get("origin", f"http://{host}") != f"http://{host}":
+            return "The studio answers only its own page."
+        if scope["type"] == "http" and (scope["path"] == "/" or scope["path"].startswith("/page/")):
+            return None
+        # A browser cannot add a header to a WebSocket, but it can offer protocols.
+        offered = [headers.get("authorization", "").removeprefix("Bearer "), *scope.get("subprotocols", ())]
+        if any(secrets.compare_digest(each.encode(), self._token.encode()) for each in offered):
+            return None
+        return "Open the link that handflow studio printed. It changes each time that the studio starts."

@@ -1,0 +1,39 @@
+// Building the page. Names only ever become text nodes, never markup.
+
+export const $ = (id) => document.getElementById(id);
+
+export function element(tag, properties = {}, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+}
+
+export const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+
+export function notice(target, text) {
+  target.textContent = text ?? "";
+  target.hidden = !text;
+}
+
+export function toast(text, { bad = false, undo } = {}) {
+  const note = element("div", { className: bad ? "toast bad" : "toast" }, text);
+  if (undo) note.append(element("button", { className: "small", onclick: () => (note.remove(), undo()) }, "Undo"));
+  $("toasts").replaceChildren(...[...$("toasts").children].slice(-2), note);
+  setTimeout(() => note.remove(), bad || undo ? 10000 : 3000);
+}
+
+// A small drawing of a path, with a dot where it starts.
+export function glyph(points = []) {
+  const svg = (tag, attributes) => {
+    const made = document.createElementNS($("paper").namespaceURI, tag);
+    for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
+    return made;
+  };
+  const ranges = [0, 1].map((axis) => [Math.min, Math.max].map((pick) => pick(...points.map((each) => each[axis]))));
+  const size = Math.max(...ranges.map(([low, high]) => high - low));
+  const fitted = points.map((point) => point.map((value, axis) => (value - (ranges[axis][0] + ranges[axis][1]) / 2) / size));
+  const [cx, cy] = fitted[0] ?? [0, 0];
+  const drawing = svg("svg", { class: "glyph", viewBox: "-.65 -.65 1.3 1.3", "aria-hidden": true });
+  drawing.append(svg("polyline", { points: fitted.join(" ") }), svg("circle", { cx, cy, r: 0.11 }));
+  return drawing;
+}

@@ -1,0 +1,84 @@
+// Try: the hand's trail, the scores and the events.
+
+import { camera } from "./camera.js";
+import { $, element, glyph } from "./dom.js";
+import { announce, on, send, state } from "./server.js";
+
+const TRAIL_SECONDS = 1;
+const EVENTS_SHOWN = 30;
+
+const pen = $("trail").getContext("2d");
+let bars = new Map();
+let trail = [];
+let lags = [];
+
+function useModel() {
+  send({ type: "use", model: state.tab === "try" ? state.model : null });
+  pen.reset();
+  $("pace").textContent = "";
+  const { gestures = [], paths = {} } = state.project?.models[state.model] ?? {};
+  const ways = new Map(Object.entries(paths));
+  bars = new Map(gestures.map((label) => [label, element("i")]));
+  $("scores").replaceChildren(
+    ...gestures.map((label) =>
+      element("li", {}, glyph(ways.get(label)), element("span", {}, label), element("div", { className: "bar" }, bars.get(label))),
+    ),
+  );
+}
+
+function drawTrail(seconds, hand) {
+  const { videoWidth: width, videoHeight: height } = $("video");
+  if (pen.canvas.width !== width || pen.canvas.height !== height) Object.assign(pen.canvas, { width, height });
+  trail = trail.filter((point) => point.seconds > seconds - TRAIL_SECONDS);
+  if (hand) {
+    const last = trail.at(-1);
+    const follows = last?.seconds > seconds - 0.2;
+    const [x, y] = [hand[0] * width, hand[1] * height];
+    trail.push(follows ? { seconds, x: (x + 2 * last.x) / 3, y: (y + 2 * last.y) / 3, last: [last.x, last.y] } : { seconds, x, y });
+  }
+  pen.clearRect(0, 0, width, height);
+  Object.assign(pen, { strokeStyle: "#3ce6a0", lineCap: "round" });
+  for (const point of trail.filter((each) => each.last)) {
+    pen.lineWidth = (width / 70) * (1.1 - (seconds - point.seconds) / TRAIL_SECONDS);
+    pen.stroke(new Path2D(`M${point.last}L${point.x},${point.y}`));
+  }
+}
+
+function logEvent({ id, label, score }) {
+  $("banner").textContent = label;
+  $("banner").animate({ opacity: [1, 1, 0] }, 1400);
+  const mistake = element("button", { className: "small", title: "Keep it as an example of no gesture" }, "Not a gesture");
+  mistake.onclick = () => {
+    send({ type: "mistake", event: id });
+    mistake.disabled = true;
+  };
+  const hint = (text) => element("span", { className: "hint" }, text);
+  const row = element("li", {}, hint(new Date().toLocaleTimeString()), element("b", {}, label), hint(score.toFixed(2)), mistake);
+  $("events").prepend(row);
+  $("events").children[EVENTS_SHOWN]?.remove();
+  $("no-events").hidden = true;
+}
+
+function notePace(seconds) {
+  const lag = performance.now() - camera.sentAt.get(seconds);
+  if (Number.isNaN(lag)) return;
+  announce("drawn", lag);
+  if (lags.push(lag) < 30) return;
+  $("pace").textContent = `${Math.round(lags.sort((a, b) => a - b)[15])} ms from frame to result`;
+  lags = [];
+}
+
+on("result", ({ seconds, scores, hand, events }) => {
+  if (state.tab !== "try") return;
+  for (const [label, bar] of bars) bar.style.transform = `scaleX(${scores[label] ?? 0})`;
+  drawTrail(seconds, hand);
+  events.forEach(logEvent);
+  requestAnimationFrame(() => notePace(seconds));
+});
+on("connected", () => {
+  // The server has forgotten the frames of earlier events.
+  for (const button of $("events").querySelectorAll("button")) button.disabled = true;
+  useModel();
+});
+on("tab", useModel);
+on("model", useModel);

@@ -1,0 +1,130 @@
+"""A project on disk: plain class folders, beside the model and the actions file."""
+
+import secrets
+import threading
+import time
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+import cv2
+import pydantic
+
+from handflow.datasets.folders import clips_in, sketches_in, subfolders
+from handflow.errors import HandflowError
+from handflow.files import replacing
+from handflow.runtime.model_file import SUFFIX
+from handflow.terms import NAME_PATTERN, NAME_RULE, NONE
+from handflow.video.frame import Frame
+from handflow.video.writing import video_writer
+
+LONGEST_TAKE_SECONDS = 120
+TRASH = ".removed"  # Hidden, so training passes it over.
+_NAME = pydantic.TypeAdapter[str](Annotated[str, pydantic.Field(pattern=NAME_PATTERN)])
+
+
+@dataclass(frozen=True)
+class Take:
+    gesture: str
+    name: str
+
+
+class Project:
+    """A name from the page is only ever compared with what is in a folder, or checked before a folder is made."""
+
+    def __init__(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        self.folder, self.model, self.actions = folder, folder / f"model{SUFFIX}", folder / "actions.toml"
+        self._moving = threading.Lock()
+
+    def takes(self) -> dict[str, list[str]]:
+        return {
+            each.name: [path.name for path in (*clips_in(each), *sketches_in(each))] for each in subfolders(self.folder)
+        }
+
+    def path_of(self, take: Take) -> Path:
+        folder = next((each for each in subfolders(self.folder) if each.name == take.gesture), None)
+        for path in (*clips_in(folder), *sketches_in(folder)) if folder else ():
+            if path.name == take.name:
+                return path
+        raise HandflowError(f"{take.gesture} has no take {take.name}")
+
+    def gesture_folder(self, name: str) -> Path:
+        """Made if need be. Names that differ only in letter case are one gesture."""
+        name = unicodedata.normalize("NFC", name.strip())
+        for folder in subfolders(self.folder):
+            if unicodedata.normalize("NFC", folder.name).casefold() == name.casefold():
+                return folder
+        try:
+            folder = self.folder / (NONE if name.casefold() == NONE else _NAME.validate_python(name))
+        except pydantic.ValidationError:
+            raise HandflowError(f"For a gesture's name, {NAME_RULE}, up to 64 in all.") from None
+        if folder in (self.model, self.actions):
+            raise HandflowError(f"The studio keeps a file called {name}; choose another name.")
+        folder.mkdir(exist_ok=True)
+        return folder
+
+    def forget(self, gesture: str) -> None:
+        """Only a gesture without takes."""
+        self.gesture_folder(gesture).rmdir()
+
+    def add_video(self, gesture: str, frames: Iterable[Frame], mirrored: bool = False) -> Take:
+        """Every take is stored as an unmirrored camera would have seen it."""
+        with self._new_take(gesture, ".mp4") as (take, draft), video_writer(draft) as write:
+            first, count = None, 0
+            for count, frame in enumerate(frames, 1):  # noqa: B007
+                first = frame.seconds if first is None else first
+                if frame.seconds - first > LONGEST_TAKE_SECONDS:
+                    raise HandflowError(f"The video is longer than the limit of {LONGEST_TAKE_SECONDS} s.")
+                write(cv2.flip(frame.image, 1) if mirrored else frame.image, frame.seconds - first)
+            if count < 3:
+                raise HandflowError("The camera gave too few frames.")
+        return take
+
+    def add_sketch(self, gesture: str, points: Sequence[tuple[float, float]]) -> Take:
+        if len(set(points)) < 2:
+            raise HandflowError("Draw a longer stroke.")
+        line = " ".join(f"{x:.4f},{y:.4f}" for x, y in points)
+        with self._new_take(gesture, ".svg") as (take, draft):
+            draft.write_text(
+                '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 1 1" width="300" height="300">'
+                f'<polyline points="{line}" fill="none" stroke="black" stroke-width="0.01"/></svg>\n'
+            )
+        return take
+
+    def relabel(self, take: Take, gesture: str) -> Take:
+        return self._move(self.path_of(take), self.gesture_folder(gesture))
+
+    def remove(self, take: Take) -> str:
+        """Nothing is deleted. Gives the ticket that `restore` takes."""
+        source, ticket = self.path_of(take), _stamp()
+        self._move(source, self.folder / TRASH / ticket / take.gesture)
+        return ticket
+
+    def restore(self, ticket: str) -> Take:
+        for folder in subfolders(self.folder / TRASH):
+            for path in folder.glob("*/*") if folder.name == ticket else ():
+                return self._move(path, self.gesture_folder(path.parent.name))
+        raise HandflowError("That take is no longer among the removed ones.")
+
+    @contextmanager
+    def _new_take(self, gesture: str, suffix: str) -> Iterator[tuple[Take, Path]]:
+        path = self.gesture_folder(gesture) / f"{_stamp()}{suffix}"
+        with replacing(path, durable=True) as draft:
+            yield Take(path.parent.name, path.name), draft
+
+    def _move(self, source: Path, folder: Path) -> Take:
+        with self._moving:
+            folder.mkdir(parents=True, exist_ok=True)
+            target = folder / source.name
+            if target.exists() and target != source:
+                target = target.with_stem(f"{source.stem}-{_stamp()}")
+            source.rename(target)
+        return Take(folder.name, target.name)
+
+
+def _stamp() -> str:
+    return f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(3)}"

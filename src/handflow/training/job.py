@@ -1,0 +1,41 @@
+"""What every architecture is given to train on."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeVar
+
+from handflow.datasets.survey import Checked
+from handflow.parallel import in_processes
+from handflow.terms import Progress, View
+from handflow.training.team import Team
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Job:
+    labels: Sequence[str]  # `none` first.
+    seen: Sequence[Checked]
+    unseen: Sequence[Checked]  # For choosing the best checkpoint. There may be none.
+    view: View
+    seed: int
+    folder: Path  # For checkpoints and logs.
+    progress: Progress
+    team: Team = field(default_factory=Team)
+
+    def each(self, stage: str, work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+        """Results in order, from this machine's cores."""
+        for done, result in enumerate(in_processes(work, items), 1):
+            self.progress(stage, done, len(items), "")
+            yield result
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a user should know about a model that has been trained."""
+
+    parameters: int
+    history: list[dict[str, float]]
+    notes: list[str] = field(default_factory=list)

@@ -1,0 +1,1 @@
+"""Training the papers' networks, which take whole clips."""

@@ -1,0 +1,149 @@
+"""The steps of training a paper's network, from clips to a model file."""
+
+import hashlib
+import math
+from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from handflow.arrays import Arrays, Image
+from handflow.datasets.cache import Cache, key_of
+from handflow.datasets.survey import Checked
+from handflow.errors import HandflowError
+from handflow.networks.registry import ClipScorer, build
+from handflow.networks.settings import TwoStreamSettings
+from handflow.terms import NONE, Architecture
+from handflow.training.export import write_clip_model
+from handflow.training.job import Job, Outcome
+from handflow.training.loop import fit, has_fast_bfloat16
+from handflow.training.papers.augmentation import augmented
+from handflow.training.papers.lesson import ClipLesson
+from handflow.training.papers.recipes import PAPER_SHARES, Part, Recipe, best_share
+from handflow.training.papers.samples import Sampler
+
+FEWEST_STEPS_IN_A_ROUND = 40  # Of the fast recipe. Writing a checkpoint would take longer than a small dataset's epoch.
+
+Reader = Callable[[Checked, int], list[Image]]  # From a clip and the number of an epoch, or -1 for the clip as it is.
+
+
+def train_paper(job: Job, architecture: Architecture, recipe: Recipe, out: Path) -> Outcome:
+    classes = [
+        label
+        for label in job.labels
+        if label != NONE or any(each.clip.label == NONE for each in (*job.seen, *job.unseen))
+    ]
+    if recipe.share is None and not job.unseen:
+        raise HandflowError("searching for the share needs validation clips; give the dataset a val split")
+    trained = [_train_part(job, part, classes) for part in recipe.parts]
+    parts = [(part.network, network) for part, (network, _) in zip(recipe.parts, trained, strict=True)]
+    inputs = {name: each for part in recipe.parts for name, each in part.network.inputs.items()}
+    sampler, share, notes = Sampler(inputs, job.view.reverses_sides), recipe.share, []
+    if job.team.leads:
+        if share is None:
+            share = _searched_share(job, parts, sampler)
+            notes.append(f"C3D's share of the scores is {share}, the best of {PAPER_SHARES} on the validation clips.")
+        scorer = ClipScorer(parts, [share, 1 - share][: len(parts)], len(job.labels))
+        lengths = [each.seconds for each in job.seen if each.clip.label != NONE]
+        described = {
+            p.name: {"network": p.network.model_dump(), "schedule": p.schedule.model_dump()} for p in recipe.parts
+        }
+        settings = {"parts": described, "shares": scorer.shares, "classes": len(classes)}
+        window = float(np.percentile(lengths, 95)) + 0.5
+        write_clip_model(out, scorer, architecture, job.labels, inputs, window, settings)
+    parameters = sum(each.numel() for _, network in parts for each in network.parameters())
+    return Outcome(parameters, [measures for _, history in trained for measures in history], notes)
+
+
+def _train_part(job: Job, part: Part, classes: Sequence[str]) -> tuple[nn.Module, list[dict[str, float]]]:
+    schedule, team, sampler = part.schedule, job.team, Sampler(part.network.inputs, job.view.reverses_sides)
+    torch.manual_seed(job.seed)
+    network = build(part.network, len(classes))
+    seen, unseen = team.share(job.seen) or job.seen, team.share(job.unseen) or job.unseen
+    for _ in job.each(f"Preparing clips for {part.name}", sampler.prepare, [*seen, *unseen]):
+        pass
+    frozen = isinstance(part.network, TwoStreamSettings) and part.network.frozen
+    read: Reader = _frozen_maps(job, part, network, sampler, seen) if frozen else lambda clip, _: sampler.read(clip)
+
+    size = math.ceil(schedule.batch / team.size)
+    # Batch norm needs full batches, so the last one of an epoch is made up with clips from the first.
+    epoch_steps = math.ceil(len(job.seen) / team.size / size)
+    epochs = (
+        min(schedule.epochs, max(5, schedule.most_clips // len(job.seen))) if schedule.most_clips else schedule.epochs
+    )
+    order = lru_cache(1)(lambda epoch: np.random.default_rng([job.seed, team.rank, epoch]).permutation(len(seen)))
+
+    def batch(clips: Sequence[Checked], epoch: int) -> list[Tensor]:
+        columns = zip(*(read(each, epoch) for each in clips), strict=True)
+        labels = torch.tensor([classes.index(each.clip.label) for each in clips])
+        return [*(torch.from_numpy(np.stack(column)) for column in columns), labels]
+
+    def seen_batch(number: int) -> list[Tensor]:
+        epoch, row = divmod(number, epoch_steps)
+        return batch(
+            [seen[each] for each in order(epoch).take(range(row * size, (row + 1) * size), mode="wrap")], epoch
+        )
+
+    checks = math.ceil(len(job.unseen) / team.size / size)
+
+    def unseen_batch(number: int) -> list[Tensor]:
+        return batch(unseen[number * size : (number + 1) * size] or unseen[:1], -1)
+
+    vary = None if frozen else partial(augmented, inputs=sampler.inputs, schedule=schedule)
+    learner: Any = network.sequencer if frozen else network
+    lesson = ClipLesson(learner, schedule, vary, epoch_steps, epochs * epoch_steps)
+    in_a_round = epoch_steps * (math.ceil(FEWEST_STEPS_IN_A_ROUND / epoch_steps) if schedule.most_clips else 1)
+    fit(
+        lesson, seen_batch, epochs * epoch_steps, in_a_round, unseen_batch, checks, job.folder / part.name, job.progress
+    )
+    history = [
+        measures | {"epoch": min(epochs, count * in_a_round / epoch_steps)}
+        for count, measures in enumerate(lesson.history, 1)
+    ]
+    return network.cpu().eval(), history
+
+
+def _frozen_maps(job: Job, part: Part, network: Any, sampler: Sampler, seen: Sequence[Checked]) -> Reader:
+    """Frozen backbones see each clip in a few variations, once, and the cache keeps their maps."""
+    schedule, device = part.schedule, "cuda" if torch.cuda.is_available() else "cpu"
+    weights = hashlib.sha256(b"".join(each.numpy().tobytes() for each in network.spatial.state_dict().values()))
+    shape = part.network.model_dump(include={"flow_depth", "min_max", "stage", "grid", "focus"})
+    variety = schedule.model_dump(include={"degrees", "shift", "shear", "zoom", "jitter", "mixed_precision"})
+    count = min(schedule.variations, max(1, 4000 // len(job.seen)))
+
+    @torch.no_grad()
+    def describe(clip: Checked, number: int) -> Arrays:
+        inputs = [torch.from_numpy(each)[None].float() for each in sampler.read(clip)]
+        if number:
+            inputs = augmented(
+                inputs, sampler.inputs, schedule, torch.Generator().manual_seed(int(clip.key[:8], 16) + number)
+            )
+        network.spatial.eval(), network.temporal.eval()
+        with torch.autocast(device, torch.bfloat16, schedule.mixed_precision and has_fast_bfloat16()):
+            return {"maps": network.describe(*(each.to(device) for each in inputs))[0].half().cpu().numpy()}
+
+    def read(clip: Checked, epoch: int) -> list[Image]:
+        number = 0 if epoch < 0 else (epoch + int(clip.key[:4], 16)) % count
+        key = key_of(sampler.key(clip), weights.hexdigest(), shape, variety, number)
+        return [Cache().fetch(key, partial(describe, clip, number))["maps"]]
+
+    network.to(device, memory_format=torch.channels_last)
+    for done, clip in enumerate(seen, 1):
+        for epoch in range(count):
+            read(clip, epoch)
+        job.progress("Running the backbones", done, len(seen), "")
+    for clip in job.team.share(job.unseen):
+        read(clip, -1)
+    return read
+
+
+@torch.no_grad()
+def _searched_share(job: Job, parts: Sequence[tuple[Any, nn.Module]], sampler: Sampler) -> float:
+    scorers = [ClipScorer([part], [1], len(job.labels)) for part in parts]
+    clips = (map(torch.from_numpy, sampler.read(each)) for each in job.unseen)
+    scores = np.array([[scorer(each).numpy() for scorer, each in zip(scorers, clip, strict=True)] for clip in clips])
+    return best_share(scores[:, 0], scores[:, 1], np.array([job.labels.index(each.clip.label) for each in job.unseen]))

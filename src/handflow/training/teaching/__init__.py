@@ -1,0 +1,1 @@
+"""Teaching a `stream` model new gestures, on top of the built-in encoder."""

@@ -1,0 +1,86 @@
+"""What teaching needs besides the built-in encoder: the stroke finder, the starter, and everyday motion."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from torch.optim import Optimizer
+
+from handflow.files import replacing
+from handflow.networks.finder import StrokeFinder
+from handflow.networks.path import TRACK
+from handflow.networks.stream import STATE, GestureHead, MotionEncoder
+from handflow.runtime.model_file import BUILT_IN_FOLDER
+from handflow.simulate.corpus import SPAN
+from handflow.training.batches import Group, Pool
+from handflow.training.lesson import LOSS, Lesson, muon_and_adamw, rise_and_fall
+from handflow.training.teaching.starter import FIGURES
+from handflow.training.teaching.traces import Trace
+from handflow.training.tracing import with_slips
+
+KIT_NAME = "teaching.npz"
+EVERYDAY_SCENES = 1000
+_TRACK_UNIT, _EMBEDDING_UNIT = 1 / 250, 1 / 4  # Both are below the noise that training adds, and keep the file small.
+
+
+class FinderLesson(Lesson):
+    def __init__(self, encoder: MotionEncoder, steps: int) -> None:
+        super().__init__()
+        self.encoder, self.finder, self._steps = encoder.requires_grad_(False), StrokeFinder(), steps
+
+    def optimisers(self) -> list[Optimizer]:
+        return muon_and_adamw(self.finder.parameters(), 5e-3)
+
+    def rate_share(self, step: int) -> float:
+        return rise_and_fall(step, self._steps, 30)
+
+    def measure(self, batch: dict[Pool, Group]) -> dict[str, Tensor]:
+        losses = []
+        for group in batch.values():
+            features = self.encoder.eval()(group.maps.flatten(0, 1).float(), group.context.flatten(0, 1)).features
+            track, embedding = features.unflatten(0, group.maps.shape[:2]).tensor_split([TRACK], dim=2)
+            if self.training:
+                track = torch.cat([with_slips(track[..., :2]), track[..., 2:]], dim=2)
+            with torch.autocast(features.device.type, enabled=False):
+                logits = self.finder(torch.cat([track, functional.dropout(embedding, 0.2, self.training)], dim=2))
+            losses.append(functional.binary_cross_entropy_with_logits(logits, group.wanted.during.float()) * len(track))
+        return {LOSS: torch.stack(losses).sum() / sum(pool.size for pool in batch)}
+
+
+class Kit(NamedTuple):
+    finder: StrokeFinder
+    starter: GestureHead
+    everyday: list[Trace]
+
+
+@torch.no_grad()
+def write_kit(folder: Path, kit: Kit) -> None:
+    """A third of the scenes that are kept are those that come nearest to setting off the starter."""
+    scenes = [each.features for each in kit.everyday]
+    verdicts = (kit.starter(torch.tensor(each).float()[None], torch.zeros(1, STATE))[0] for each in scenes)
+    calm = [float(verdict.event.softmax(2)[..., 0].min()) for verdict in verdicts]
+    by_merit = dict.fromkeys([*np.argsort(calm)[: EVERYDAY_SCENES // 3].tolist(), *range(len(scenes))])
+    kept = [scenes[index] for index in sorted(list(by_merit)[:EVERYDAY_SCENES])]
+    track, embedding = np.split(np.concatenate(kept).astype(np.float32).T, [TRACK])
+    weights = nn.ModuleDict({"finder": kit.finder, "starter": kit.starter}).state_dict()
+    arrays = {
+        "ends": np.cumsum([len(scene) for scene in kept]),
+        "track": np.rint(track / _TRACK_UNIT).astype(np.int16, order="C"),
+        "embedding": np.rint(embedding / _EMBEDDING_UNIT).astype(np.int8, order="C"),
+        **{name: value.half().numpy() for name, value in weights.items()},
+    }
+    with replacing(folder / KIT_NAME) as draft:
+        np.savez_compressed(draft, allow_pickle=False, **arrays)
+
+
+def read_kit() -> Kit:
+    finder, starter = StrokeFinder(), GestureHead(FIGURES)
+    networks = nn.ModuleDict({"finder": finder, "starter": starter}).eval()
+    with np.load(BUILT_IN_FOLDER / KIT_NAME) as kit:
+        networks.load_state_dict({name: torch.tensor(kit[name]) for name in networks.state_dict()})
+        features = np.vstack([kit["track"] * _TRACK_UNIT, kit["embedding"] * _EMBEDDING_UNIT]).T
+        scenes = np.split(features.astype(np.float16, order="C"), kit["ends"][:-1])
+    return Kit(finder, starter, [Trace(s, s[:, TRACK - 1].cumsum(dtype=np.float32), np.empty(0, SPAN)) for s in scenes])

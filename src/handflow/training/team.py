@@ -1,0 +1,61 @@
+"""The processes that torchrun has started, or this one alone."""
+
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, TypeVar
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+T = TypeVar("T")
+
+
+class Team:
+    """torch is imported only when there are several, so that one process can start on its clips at once."""
+
+    def __init__(self) -> None:
+        self.rank, self.size = int(os.environ.get("RANK", "0")), int(os.environ.get("WORLD_SIZE", "1"))
+        self.on_this_machine = int(os.environ.get("LOCAL_WORLD_SIZE", "1"))
+
+    @property
+    def leads(self) -> bool:
+        return self.rank == 0
+
+    def share(self, items: Sequence[T]) -> Sequence[T]:
+        return items[self.rank :: self.size]
+
+    def total(self, own: "Tensor") -> "Tensor":
+        """The sum of what every process passed."""
+        if self.size == 1:
+            return own
+        import torch
+
+        self.gather(None)
+        total = own.cuda() if torch.cuda.is_available() else own
+        torch.distributed.all_reduce(total)
+        return total.cpu()
+
+    def part(self) -> None:
+        """Closes the connection."""
+        if self.size > 1:
+            from torch import distributed
+
+            distributed.destroy_process_group()
+
+    def gather(self, own: T) -> list[T]:
+        """What every process passed, by rank. All of them must call it."""
+        if self.size == 1:
+            return [own]
+        from datetime import timedelta
+
+        import torch
+        from torch import distributed
+
+        if not distributed.is_initialized():
+            if torch.cuda.is_available():
+                torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
+            # One process may decode its share for hours longer than another.
+            distributed.init_process_group("nccl" if torch.cuda.is_available() else "gloo", timeout=timedelta(hours=24))
+        everyone = [own] * self.size
+        distributed.all_gather_object(everyone, own)
+        return everyone

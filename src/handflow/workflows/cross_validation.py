@@ -1,0 +1,67 @@
+"""Training on some clips and testing on the rest, in a way that can be stopped and started again."""
+
+import json
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from handflow.datasets.clips import Clip
+from handflow.datasets.layouts import Dataset
+from handflow.datasets.splits import folds, for_learning, without
+from handflow.datasets.survey import check
+from handflow.evaluation.metrics import Scorecard
+from handflow.evaluation.report import Evaluation
+from handflow.extras import need
+from handflow.files import replacing
+from handflow.runtime.model_file import SUFFIX
+from handflow.terms import Progress
+from handflow.workflows.evaluating import Judge
+from handflow.workflows.training import Request, fingerprint, run_folder, train_on
+
+
+@dataclass(frozen=True)
+class Run:
+    model: Path
+    judge: Judge
+    seconds: float  # Of training, decoding included unless the cache had it.
+    parameters: int
+    history: list[dict[str, float]]
+
+
+def trained_once(
+    seen: Sequence[Clip], unseen: Sequence[Clip], request: Request, model: Path, progress: Progress
+) -> Run:
+    """Does not train if an earlier call has left `model`, so its name must stand for the clips and the request."""
+    record = model.with_suffix(".json")
+    if not (record.exists() and model.exists()):
+        started = time.monotonic()
+        outcome = train_on(seen, unseen, model, request, progress).outcome
+        figures = {"seconds": time.monotonic() - started, "parameters": outcome.parameters, "history": outcome.history}
+        with replacing(record) as draft:
+            draft.write_text(json.dumps(figures))
+    return Run(model, Judge.of(model, request.view), **json.loads(record.read_text()))
+
+
+def cross_validate(dataset: Dataset, request: Request, count: int, grouped: bool, progress: Progress) -> Evaluation:
+    """Every clip is tested once, whatever split the dataset gives it."""
+    need("train")
+    recipe = request.paper_recipe()
+    readable, faults = check(dataset.clips, progress)
+    clips = [replace(each.clip, split=None) for each in readable]
+    parts = folds(clips, count, request.seed, grouped)
+    folder = run_folder(fingerprint(readable), request, count, grouped)
+    scorecard, accuracies = Scorecard(), []
+    for index, held in enumerate(parts):
+        progress("Folds", index, len(parts), "")
+        seen, unseen = for_learning(without(clips, held), request.seed, bool(recipe and recipe.needs_validation))
+        run = trained_once(seen, unseen, request, folder / f"fold-{index}{SUFFIX}", progress)
+        fold, _ = run.judge.classify_all(held, progress)
+        scorecard.answers += fold.answers
+        accuracies.append(fold.accuracy)
+        progress("Folds", index + 1, len(parts), f"accuracy {fold.accuracy:.1%}")
+    for model in folder.glob("fold-*"):
+        model.unlink()
+    kind = "grouped" if grouped and any(clip.group for clip in clips) else "stratified"
+    subject = f"{request.architecture} on {dataset.path}, in {len(parts)} {kind} folds"
+    return Evaluation(subject, scorecard, faults, folds=accuracies)

@@ -1,0 +1,69 @@
+"""What both reproductions share: trained runs that are kept, and a page of results."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from handflow.datasets.cache import key_of
+from handflow.datasets.clips import Clip
+from handflow.datasets.survey import Checked, check
+from handflow.errors import HandflowError
+from handflow.evaluation.metrics import Scorecard
+from handflow.evaluation.results_page import ResultsPage
+from handflow.files import check_writable
+from handflow.runtime.model_file import SUFFIX
+from handflow.terms import Architecture, Progress
+from handflow.workflows.cross_validation import Run, trained_once
+from handflow.workflows.training import MOST_FAULTS_NAMED, Request, fingerprint
+
+
+class Study:
+    """Each model is named after its clips and recipe, so a study that is run again trains only what is missing."""
+
+    def __init__(self, out: Path, request: Request, grouped: bool, progress: Progress) -> None:
+        self.page = ResultsPage(out, f"{request.architecture}, with the {request.recipe} recipe")
+        self.request, self.grouped, self.progress = request, grouped, progress
+        self._checked: dict[Clip, Checked] = {}
+        request.paper_recipe()
+        check_writable(self.page.path)
+        if request.settings:
+            self.page.say(
+                "Changed settings: " + ", ".join(f"{name}={value}" for name, value in request.settings.items())
+            )
+
+    def take(self, clips: Sequence[Clip]) -> list[Clip]:
+        """The protocol makes its own splits."""
+        clips = [replace(clip, split=None) for clip in clips]
+        readable, faults = check(clips, self.progress)
+        if faults:
+            raise HandflowError(*faults[:MOST_FAULTS_NAMED], f"{len(faults)} unreadable; a reproduction needs them all")
+        self._checked |= {each.clip: each for each in readable}
+        return clips
+
+    def train(
+        self,
+        name: str,
+        architecture: Architecture,
+        settings: Mapping[str, str],
+        seen: Sequence[Clip],
+        unseen: Sequence[Clip],
+    ) -> Run:
+        request = replace(self.request, architecture=architecture, settings=settings)
+        clips = (fingerprint([self._checked[clip] for clip in each]) for each in (seen, unseen))
+        key = key_of(request.paper_recipe(), request.view, request.seed, *clips)
+        self.progress(f"Model: {name}", 0, 1, "started")
+        run = trained_once(
+            seen,
+            unseen,
+            request,
+            self.page.path.parent / "models" / f"{architecture}-{key[:12]}{SUFFIX}",
+            self.progress,
+        )
+        self.progress(f"Model: {name}", 1, 1, "")
+        return run
+
+    def test(self, run: Run, clips: Sequence[Clip]) -> Scorecard:
+        scorecard, faults = run.judge.classify_all(clips, self.progress)
+        if faults:
+            raise HandflowError(*faults[:MOST_FAULTS_NAMED])
+        return scorecard

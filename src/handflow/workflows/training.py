@@ -1,0 +1,197 @@
+"""From a dataset or sketches to a model file. torch is imported only once the input is known to be good."""
+
+import hashlib
+import shutil
+import time
+import unicodedata
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from handflow.arrays import Floats
+from handflow.datasets.cache import cache_folder, content_digest, key_of
+from handflow.datasets.clips import Clip
+from handflow.datasets.layouts import Dataset, read_dataset
+from handflow.datasets.splits import for_learning
+from handflow.datasets.survey import Checked, check
+from handflow.errors import HandflowError
+from handflow.extras import need
+from handflow.files import check_writable
+from handflow.runtime.model import Model
+from handflow.runtime.model_file import SUFFIX, ModelFile, read_model_file
+from handflow.simulate.given_paths import read_paths
+from handflow.terms import MOST_GESTURES, NONE, Architecture, Progress, RecipeName, View
+from handflow.training.job import Job, Outcome
+from handflow.training.papers.recipes import Recipe, recipe_for
+from handflow.training.team import Team
+
+MOST_FAULTS_NAMED = 20
+RUN_KEPT_SECONDS = 30 * 24 * 3600
+
+
+@dataclass(frozen=True)
+class Request:
+    """How to train."""
+
+    architecture: Architecture = Architecture.STREAM
+    view: View = View.FACING
+    seed: int = 0
+    base: str | None = None  # A model whose gestures are kept.
+    paths: Sequence[Path] = ()
+    appearance: bool | None = None
+    backbone: str | None = None
+    steps: int | None = None
+    skip_unreadable: bool = False
+    recipe: RecipeName = RecipeName.FAST
+    settings: Mapping[str, str] = field(default_factory=dict)  # Changes to the recipe.
+    class_sketches: Sequence[Path] = ()  # Each is labelled by its folder.
+
+    def paper_recipe(self) -> Recipe | None:
+        """None for `stream`. Options that the architecture has no use for are refused."""
+        if self.architecture is Architecture.STREAM:
+            unused = {"--recipe paper": self.recipe is RecipeName.PAPER, "--set": self.settings}
+        else:
+            unused = {
+                "--from": self.base,
+                "--paths": self.paths,
+                "--steps": self.steps,
+                "--appearance": self.appearance is not None,
+            }
+        if given := [option for option, value in unused.items() if value]:
+            raise HandflowError(f"{', '.join(given)} cannot be used with --arch {self.architecture}")
+        if self.architecture is Architecture.STREAM:
+            return None
+        return recipe_for(
+            self.architecture, self.recipe, {**self.settings, **({"backbone": self.backbone} if self.backbone else {})}
+        )
+
+
+@dataclass(frozen=True)
+class Trained:
+    labels: list[str]  # The gestures that were taught.
+    clips: int
+    outcome: Outcome
+    logs: Path
+
+
+def train(
+    data: Path | None, out: Path, request: Request, progress: Progress, folder_fps: float | None = None
+) -> Trained:
+    if not data and not request.paths:
+        raise HandflowError("give a dataset to learn from, or sketches with --paths")
+    need("train")
+    if out.suffix != SUFFIX:
+        raise HandflowError(f"{out}: the name of a model file must end in {SUFFIX}")
+    check_writable(out)
+    recipe = request.paper_recipe()
+    dataset = read_dataset(data, folder_fps) if data else None
+    seen, unseen = (
+        for_learning(dataset.clips, request.seed, bool(recipe and recipe.needs_validation)) if dataset else ([], [])
+    )
+    if dataset and dataset.clips and not seen:
+        raise HandflowError(f"{data}: has no clips to train on, only a val or test split")
+    trained = train_on(seen, unseen, out, with_sketches(request, dataset) if dataset else request, progress)
+    Team().part()
+    trained.outcome.notes.extend(
+        f"{folder} holds no clips, and was left out." for folder in (dataset.empty if dataset else ())
+    )
+    return trained
+
+
+def with_sketches(request: Request, dataset: Dataset) -> Request:
+    return replace(request, class_sketches=dataset.sketches) if request.architecture is Architecture.STREAM else request
+
+
+def train_on(seen: Sequence[Clip], unseen: Sequence[Clip], out: Path, request: Request, progress: Progress) -> Trained:
+    """Goes on from where an earlier run with the same clips, request and `out` was stopped."""
+    base, recipe = _base(request), request.paper_recipe()
+    spellings = {label.casefold(): label for label in (NONE, *(base.manifest.labels if base else ()))}
+    seen, unseen = ([_respelt(clip, spellings) for clip in clips] for clips in (seen, unseen))
+    sketches: dict[str, list[Floats]] = {}
+    files = dict.fromkeys(request.paths) | {
+        path: unicodedata.normalize("NFC", path.parent.name) for path in request.class_sketches
+    }
+    for sketch in (sketch for path, label in files.items() for sketch in read_paths(path, label)):
+        sketches.setdefault(spellings.setdefault(sketch.label.casefold(), sketch.label), []).append(sketch.points)
+    _labels(seen, sketches, base)
+    team = Team()
+    checked, faults = _checked([*seen, *unseen], team, progress)
+    if faults and not request.skip_unreadable:
+        advice = f"{len(faults)} unreadable; remove them, or add --skip-unreadable"
+        raise HandflowError(*faults[:MOST_FAULTS_NAMED], advice)
+    learnt = [checked[clip] for clip in seen if clip in checked]
+    labels = _labels([each.clip for each in learnt], sketches, base)
+    held = [checked[clip] for clip in unseen if clip in checked and clip.label in labels]
+    inputs = [content_digest(path) for path in (*files, *([base.path] if base else []))]
+    folder = run_folder(out.resolve(), request, inputs, fingerprint(learnt), fingerprint(held))
+    job = Job(labels, learnt, held, request.view, request.seed, folder, progress, team)
+
+    if recipe:
+        from handflow.training.papers.train import train_paper
+
+        outcome = train_paper(job, request.architecture, recipe, out)
+    else:
+        from handflow.training.teaching.teach import Wishes, teach
+
+        outcome = teach(job, Wishes(sketches, base, request.appearance, request.backbone, request.steps), out)
+    outcome.notes.extend(f"Skipped {fault}" for fault in faults[:MOST_FAULTS_NAMED])
+    team.gather(None)  # Nobody leaves before the model is written.
+    for checkpoint in folder.glob("**/*.ckpt") if team.leads else ():
+        checkpoint.unlink(missing_ok=True)
+    return Trained(labels[1:], len(learnt), outcome, folder)
+
+
+def run_folder(*identity: object) -> Path:
+    """A place for one run's checkpoints and logs. Runs that nobody has touched for a month are removed."""
+    folder = cache_folder() / "runs" / key_of(*identity)
+    folder.mkdir(parents=True, exist_ok=True)
+    folder.touch()
+    for old in folder.parent.iterdir():
+        if old.stat().st_mtime < time.time() - RUN_KEPT_SECONDS:
+            shutil.rmtree(old, ignore_errors=True)
+    return folder
+
+
+def fingerprint(clips: Sequence[Checked]) -> str:
+    digest = hashlib.sha256()
+    for each in clips:
+        digest.update(repr((each.key, each.clip.label, each.clip.group)).encode())
+    return digest.hexdigest()
+
+
+def _base(request: Request) -> ModelFile | None:
+    if request.base is None:
+        return None
+    base = read_model_file(request.base)
+    Model(base)  # Refuses a damaged one.
+    if base.manifest.architecture is not Architecture.STREAM:
+        raise HandflowError(f"{base.path}: is a {base.manifest.architecture} model, and --from needs a stream model")
+    return base
+
+
+def _respelt(clip: Clip, spellings: dict[str, str]) -> Clip:
+    label = spellings.setdefault(clip.label.casefold(), clip.label)
+    return clip if label == clip.label else replace(clip, label=label)
+
+
+def _labels(clips: Sequence[Clip], sketches: dict[str, list[Floats]], base: ModelFile | None) -> list[str]:
+    """`none` first."""
+    classes = {clip.label for clip in clips} | set(sketches)
+    gestures = sorted(classes - {NONE})
+    if not gestures:
+        raise HandflowError(
+            "there is no gesture to learn: " + ("every clip is none" if classes else "no clip can be read")
+        )
+    if len(classes) == 1 and not base:
+        raise HandflowError(
+            f"there is only one class, {gestures[0]}; add another gesture or a none folder, or use --from commands"
+        )
+    if len({*gestures, *(base.manifest.labels[1:] if base else ())}) > MOST_GESTURES:
+        raise HandflowError(f"there are more gestures than the limit of {MOST_GESTURES}")
+    return [NONE, *gestures]
+
+
+def _checked(clips: list[Clip], team: Team, progress: Progress) -> tuple[dict[Clip, Checked], list[str]]:
+    shares = team.gather(check(team.share(clips), progress))
+    readable = {each.clip: each for share, _ in shares for each in share}
+    return readable, list(dict.fromkeys(fault for _, faults in shares for fault in faults))

@@ -1,0 +1,250 @@
+import json
+import os
+import queue
+import shutil
+import socket
+import subprocess
+import sys
+import threading
+import time
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+from media import cli, needs, records
+from paho.mqtt import client as mqtt
+
+from handflow import Event
+from handflow.actions.dispatcher import Dispatcher
+from handflow.actions.plan import plan_of
+
+
+@pytest.fixture
+def watch(tmp_path, swipe_clip):
+    def run(text, *options):
+        (tmp_path / "actions.toml").write_bytes(text.encode())
+        return cli("watch", swipe_clip, "--actions", tmp_path / "actions.toml", "--json", *options)
+
+    return run
+
+
+def python(program, *arguments):
+    return json.dumps([sys.executable, "-c", program, *map(str, arguments)])
+
+
+def event(label, at=0):
+    return Event(label, 0.9, at, at, at)
+
+
+def test_a_command_gets_its_arguments_as_they_are_and_finishes_before_exit(watch, tmp_path, capfd):
+    program = """import os, sys, time
+time.sleep(0.5)
+print("noise")
+open(sys.argv[1], "w").write(sys.argv[2] + os.environ["HANDFLOW_GESTURE"])"""
+    result = watch(f"\ufeff[Swipe_Left]\r\nRun = {python(program, tmp_path / 'out', '$HOME; * ')}\r\n")
+    assert [each["label"] for each in records(result)] == ["swipe_left"]
+    assert (tmp_path / "out").read_text() == "$HOME; * swipe_left"
+    assert "noise" not in capfd.readouterr().out
+
+
+def test_a_dry_run_says_what_it_would_do_and_does_nothing(watch, tmp_path):
+    result = watch(
+        f"[swipe_left]\nrun = {python('import sys; open(sys.argv[1], chr(119))', tmp_path / 'out')}", "--dry-run"
+    )
+    assert "swipe_left: would do: run" in result.stderr
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_failing_action_is_reported(watch):
+    assert "failed: it exited with code 3" in watch(f"[swipe_left]\nrun = {python('exit(3)')}").stderr
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('[swipe_lft]\nrun = ["true"]', "unknown gesture swipe_lft; choose from swipe_left, swipe_right"),
+        ('[wave]\nrnu = ["true"]', "[wave]: unknown field rnu; choose from run, key, webhook"),
+        ('wake = "hello"', "wake: unknown gesture hello"),
+        ("cooldwn = 1", "Did you mean cooldown?"),
+        ('[wave]\nrun = "playerctl next"', "give a list of arguments"),
+        ('[wave]\nrun = ["no such program"]', "give each argument as its own item"),
+        ('[wave]\nrun = ["true"]\nwake = "wave"', "wake is a setting, and goes above the first table"),
+        ("[wave]\ncooldown = 1", "has no action"),
+        ('[wave]\nwebhook = "file:///etc/passwd"', "starts with http"),
+        ('[wave]\nwebhook = "http://127.0.0.1/${NOT_SET_ANYWHERE}"', "NOT_SET_ANYWHERE is not set"),
+        ('broker = "mqtt://me:hunter2@127.0.0.1"\n[wave]\nmqtt = true', "a login in HANDFLOW_MQTT_USERNAME"),
+        ('[wave]\nmqtt = "lights/#"', "no # or +"),
+        ("[wave", "is not valid TOML"),
+    ],
+)
+def test_the_file_is_checked_before_watching(watch, text, cause):
+    result = watch(text)
+    assert (result.exit_code, result.stdout) == (1, "")
+    assert cause in result.stderr
+    assert "hunter2" not in result.stderr
+
+
+def acted(document, *events):
+    dispatcher = Dispatcher(plan_of(document, ["up", "wave"], ""), "", dry_run=True)
+    return [at for label, at in events if dispatcher.handle(event(label, at), "file")]
+
+
+def test_cooldown():
+    ups = [("up", at) for at in (0, 1, 2.1, 3, 4.2)]
+    assert acted({"cooldown": 2, "up": {"run": ["true"]}}, *ups) == [0, 2.1, 4.2]
+    assert acted({"cooldown": 2, "up": {"run": ["true"], "cooldown": 0}}, *ups) == [0, 1, 2.1, 3, 4.2]
+
+
+def test_a_wake_gesture_opens_a_window_that_each_action_extends():
+    events = ("up", 0), ("wave", 1), ("up", 3), ("up", 5.5), ("up", 9)
+    assert acted({"wake": "wave", "awake": 3, "up": {"run": ["true"]}}, *events) == [3, 5.5]
+
+
+@pytest.fixture
+def hook():
+    """Holds /slow until `release` is set, and refuses /gone."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            if self.path == "/slow":
+                server.release.wait(20)
+            server.posts.put((self.path, self.headers["Authorization"], body["label"]))
+            self.send_response(404 if self.path.startswith("/gone") else 204)
+            self.end_headers()
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.posts, server.release, server.url = (
+            queue.Queue(),
+            threading.Event(),
+            f"http://127.0.0.1:{server.server_port}",
+        )
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.mark.parametrize("path", ["/hook", "/gone"])
+def test_a_webhook_is_posted_with_secrets_that_stay_out_of_the_output(watch, hook, monkeypatch, path):
+    monkeypatch.setenv("SECRET", "hunter2")
+    result = watch(
+        f'[swipe_left]\nwebhook = "{hook.url}{path}/${{SECRET}}"\nheaders.Authorization = "Bearer ${{SECRET}}"'
+    )
+    assert hook.posts.get_nowait() == (f"{path}/hunter2", "Bearer hunter2", "swipe_left")
+    assert ("answered 404" in result.stderr) == (path == "/gone")
+    assert "hunter2" not in result.output
+
+
+def test_a_stuck_action_holds_up_neither_recognition_nor_other_actions(hook):
+    document = {"up": {"webhook": f"{hook.url}/slow"}, "wave": {"webhook": f"{hook.url}/quick"}}
+    with Dispatcher(plan_of(document, ["up", "wave"], ""), "") as dispatcher:
+        dispatcher.handle(event("up"))
+        dispatcher.handle(event("wave"))
+        assert hook.posts.get(timeout=10)[0] == "/quick"
+        hook.release.set()
+    assert hook.posts.get_nowait()[0] == "/slow"
+
+
+@contextmanager
+def mosquitto(folder, port):
+    """A broker that wants a login, and a subscriber to everything on it."""
+    subprocess.run(["mosquitto_passwd", "-b", "-c", folder / "passwords", "me", "hunter2"], check=True)
+    (folder / "conf").write_text(f"listener {port} 127.0.0.1\npassword_file {folder / 'passwords'}\nuser root\n")
+    messages, subscribed = queue.Queue(), threading.Event()
+    subscriber = mqtt.Client(mqtt.CallbackAPIVersion.VERSION2)
+    subscriber.username_pw_set("me", "hunter2")
+    subscriber.on_connect = lambda client, *_: client.subscribe("#")
+    subscriber.on_subscribe = lambda *_: subscribed.set()
+    subscriber.on_message = lambda _, __, message: messages.put((message.topic, message.payload.decode()))
+    program = shutil.which("mosquitto") or "/usr/sbin/mosquitto"
+    with subprocess.Popen([program, "-c", folder / "conf"], stderr=subprocess.DEVNULL) as broker:
+        subscriber.connect_async("127.0.0.1", port)
+        subscriber.loop_start()
+        try:
+            assert subscribed.wait(20)
+            yield messages
+        finally:
+            subscriber.disconnect()
+            subscriber.loop_stop()
+            broker.terminate()
+
+
+@pytest.fixture
+def port(monkeypatch):
+    needs("mosquitto_passwd")
+    monkeypatch.setenv("HANDFLOW_MQTT_USERNAME", "me")
+    monkeypatch.setenv("HANDFLOW_MQTT_PASSWORD", "hunter2")
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def test_mqtt_announces_a_device_trigger_and_then_fires_it(watch, tmp_path, port):
+    with mosquitto(tmp_path, port) as messages:
+        watch(f'broker = "127.0.0.1:{port}"\ndevice = "sofa"\n[swipe_left]\nmqtt = true')
+        (config_topic, config), (topic, payload) = messages.get(timeout=10), messages.get(timeout=10)
+    config = json.loads(config)
+    assert config_topic == "homeassistant/device_automation/sofa/swipe_left/config"
+    assert (config["automation_type"], config["type"], config["subtype"]) == ("trigger", "gesture", "swipe_left")
+    assert config["device"]["identifiers"] == ["handflow_sofa"]
+    assert (topic, json.loads(payload)["label"]) == (config["topic"], config["payload"])
+
+
+def test_mqtt_reconnects_when_the_broker_comes_back(tmp_path, port):
+    document = {"broker": f"mqtt://127.0.0.1:{port}", "cooldown": 0, "up": {"mqtt": "lamp/set", "payload": "TOGGLE"}}
+    with Dispatcher(plan_of(document, ["up"], ""), "") as dispatcher:
+        for _ in range(2):
+            with mosquitto(tmp_path, port) as messages:
+                dispatcher.handle(event("up"))
+                assert messages.get(timeout=10) == ("lamp/set", "TOGGLE")
+            time.sleep(0.2)
+
+
+def test_a_refused_login_is_reported_without_the_password(watch, tmp_path, port, monkeypatch):
+    monkeypatch.setenv("HANDFLOW_MQTT_PASSWORD", "hunter3")
+    monkeypatch.setattr("handflow.actions.mqtt.PATIENCE_SECONDS", 1)
+    with mosquitto(tmp_path, port):
+        result = watch(f'broker = "127.0.0.1:{port}"\n[swipe_left]\nmqtt = true')
+    assert "Not authorized" in result.stderr
+    assert "is not connected" in result.stderr
+    assert "hunter3" not in result.output
+
+
+_LISTENER = """
+import tkinter
+window = tkinter.Tk()
+window.bind("<Right>", lambda event: (print(event.keysym, bool(event.state & 4), flush=True), window.destroy()))
+window.wait_visibility()
+window.focus_force()
+window.after(200, lambda: print("ready", flush=True))
+window.after(30000, window.destroy)
+window.mainloop()
+"""
+
+
+def test_keys_reach_the_window_that_has_the_focus(tmp_path, swipe_clip):
+    needs("Xvfb")
+
+    def watch(keys):
+        (tmp_path / "actions.toml").write_text(f'[swipe_left]\nkey = "{keys}"')
+        command = [sys.executable, "-m", "handflow", "watch", swipe_clip, "--actions", tmp_path / "actions.toml"]
+        return subprocess.run(command, env=environment, capture_output=True, text=True)
+
+    with subprocess.Popen(
+        ["Xvfb", "-displayfd", "1", "-nolisten", "tcp"], stdout=subprocess.PIPE, text=True
+    ) as display:
+        try:
+            environment = os.environ | {"DISPLAY": f":{display.stdout.readline().strip()}"}
+            with subprocess.Popen(
+                [sys.executable, "-c", _LISTENER], env=environment, stdout=subprocess.PIPE, text=True
+            ) as window:
+                assert window.stdout.readline() == "ready\n"
+                assert "unknown key rihgt" in watch("ctrl+rihgt").stderr
+                assert watch("Ctrl+Right").returncode == 0
+                assert window.stdout.readline() == "Right True\n"
+        finally:
+            display.terminate()
+    environment.pop("DISPLAY")
+    assert "need an X display" in watch("a").stderr

@@ -1,0 +1,107 @@
+"""What holds for every architecture."""
+
+import json
+
+import numpy as np
+import onnxruntime
+import pytest
+import torch
+from media import cli, pushed, records
+
+import handflow
+from handflow.motion.clip_inputs import read_clip
+from handflow.motion.inputs import MotionReader
+from handflow.motion.looks import Looker
+from handflow.networks.appearance import LookStep
+from handflow.networks.backbones import Backbone
+from handflow.runtime.model_file import read_model_file
+from handflow.terms import Architecture
+from handflow.training.export import read_clip_scorer, read_stream_step
+from handflow.video.sources import read_frames
+
+STREAMS = ["commands", "shapes", "digits", "taught", "extended", "by_sight"]
+PAPERS = [each for each in Architecture if each is not Architecture.STREAM]
+
+
+@pytest.fixture(params=STREAMS + PAPERS)
+def file(request):
+    name = request.param
+    if name in PAPERS:
+        return read_model_file(request.getfixturevalue("paper_model")(name))
+    return read_model_file(name if name in STREAMS[:3] else request.getfixturevalue(name))
+
+
+@pytest.fixture
+def clip(file, request):
+    if file.manifest.backbone or file.manifest.clip:
+        return next((request.getfixturevalue("patterns") / "test").glob("*/*"))
+    return (
+        request.getfixturevalue("figures") / "test" / "zed" / "2.mp4"
+        if "zed" in file.manifest.labels
+        else request.getfixturevalue("swipe_clip")
+    )
+
+
+@torch.no_grad()
+def whole_clip_in_torch(file, clip, backbone):
+    if file.manifest.clip:
+        return read_clip_scorer(file)(
+            *map(torch.from_numpy, read_clip(read_frames(clip), file.manifest.clip, True).values())
+        )
+    step, reader, looker = read_stream_step(file), MotionReader(flip=True), Looker(flip=True)
+    description = state = torch.zeros(step.description_size)
+    look_step = (
+        LookStep(network := Backbone(str(backbone), "middle"), network.shape_for(224)[0]).eval()
+        if file.manifest.backbone
+        else None
+    )
+    motions, descriptions = [], []
+    for frame in read_frames(clip):
+        if motion := reader.read(frame.image, frame.seconds):
+            if look_step and (look := looker.look(frame.image, motion)):
+                description, state = look_step(*map(torch.tensor, (look.picture, look.weights, look.elapsed)), state)
+            motions.append(motion)
+            descriptions.append(description.float())
+    motions += reader.freeze()
+    descriptions += descriptions[-1:] * (len(motions) - len(descriptions))
+    maps, context = (torch.tensor(np.array([getattr(each, name) for each in motions])) for name in ("maps", "context"))
+    features = step.encoder(maps.float(), context).features
+    return step.judge(features[None], torch.stack(descriptions)[None], torch.zeros(1, step.state_size))[0].summary[
+        0, -1
+    ]
+
+
+def test_torch_on_the_whole_clip_agrees_with_onnx(file, clip, backbone):
+    scores = handflow.load(file.path).classify(clip).scores
+    np.testing.assert_allclose(list(scores.values()), whole_clip_in_torch(file, clip, backbone), atol=0.02)
+    assert sum(scores.values()) == pytest.approx(1, abs=1e-3)
+
+
+def test_frame_by_frame_agrees_with_the_whole_clip(file, clip):
+    model = handflow.load(file.path)
+    stream = model.stream()
+    events = pushed(stream, [(frame.image, frame.seconds) for frame in read_frames(clip)]) + stream.finish()
+    assert stream.summary == pytest.approx(model.classify(clip).scores, abs=1e-4)
+    assert events == list(model.watch(clip))
+
+
+def test_the_export_describes_its_graphs(file, tmp_path):
+    assert cli("export", file.path, "--out", tmp_path).exit_code == 0
+    description = json.loads((tmp_path / "model.json").read_text())
+    assert description["labels"] == list(file.manifest.labels)
+    for name, graph in description["graphs"].items():
+        inputs = {key: np.ones(each["shape"], each["type"]) for key, each in graph["inputs"].items()}
+        outputs = onnxruntime.InferenceSession(tmp_path / name).run(list(graph["outputs"]), inputs)
+        assert [list(each.shape) for each in outputs] == [each["shape"] for each in graph["outputs"].values()]
+        assert graph["inputs"].get("state") == graph["outputs"].get("next_state")
+
+
+@pytest.mark.parametrize("file", ["commands", "by_sight", Architecture.C3D_OFMT], indirect=True)
+def test_int8_gives_the_same_answer(file, clip, patterns, tmp_path):
+    calibration = [] if file.path.stem == "commands" else ["--calibrate", patterns]
+    assert cli("export", file.path, "--out", tmp_path, "--int8", *calibration).exit_code == 0
+    exact, rounded = (
+        records(cli("classify", clip, "-m", m, "--json"))[0] for m in (file.path, *tmp_path.glob("*-int8.handflow"))
+    )
+    assert rounded["scores"] == pytest.approx(exact["scores"], abs=0.1)
+    assert rounded["scores"] != exact["scores"]

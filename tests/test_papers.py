@@ -1,0 +1,248 @@
+import numpy as np
+import pytest
+import torch
+from media import cli, moving_square, records, write_video
+
+import handflow
+from handflow.motion.clip_inputs import ClipInput, read_clip
+from handflow.networks.registry import build
+from handflow.networks.settings import TwoStreamSettings
+from handflow.runtime.model_file import read_model_file
+from handflow.simulate.camera import Shot
+from handflow.simulate.chance import Chance
+from handflow.simulate.clips import frames_of
+from handflow.simulate.gestures import vocabulary
+from handflow.simulate.scenes import Stage
+from handflow.terms import Architecture, RecipeName
+from handflow.training.papers.augmentation import augmented
+from handflow.training.papers.lesson import ClipLesson
+from handflow.training.papers.recipes import best_share, recipe_for
+from handflow.video.frame import Frame
+from handflow.video.writing import write_picture
+from handflow.workflows.reproduce import mobilenet_lstm
+
+
+def paper(architecture):
+    return recipe_for(Architecture(architecture), RecipeName.PAPER, {}).parts[0]
+
+
+def shapes_of(network, kind):
+    return [tuple(layer.weight.shape) for layer in network.modules() if isinstance(layer, kind)]
+
+
+def as_frames(frames):
+    return [Frame(seconds, image.copy) for image, seconds in frames]
+
+
+def test_c3d_has_the_paper_s_layers():
+    network = build(paper("c3d").network, 10)
+    assert shapes_of(network, torch.nn.Conv3d) == [
+        (b, a, 3, 3, 3) for a, b in ((3, 64), (64, 128), (128, 256), (256, 256), (256, 256))
+    ]
+    assert shapes_of(network, torch.nn.Linear) == [(2048, 256 * 4 * 4), (1024, 2048), (10, 1024)]
+    assert network.stages[0](torch.zeros(1, 3, 4, 8, 8)).shape[2:] == (4, 4, 4)  # The first pooling keeps time.
+
+
+def test_the_template_network_has_the_paper_s_layers():
+    network = build(paper("ofmt-cnn").network, 10)
+    assert shapes_of(network, torch.nn.Conv2d) == [(32, 1, 3, 3), (64, 32, 5, 5)]
+    assert [shape[0] for shape in shapes_of(network, torch.nn.Linear)] == [1024, 10]
+
+
+def test_the_two_stream_network_comes_near_the_paper_s_size():
+    network = build(paper("mobilenet-lstm").network, 6, pretrained=False)
+    assert network.sequencer.memory.input_size == 1280 * 4 * 4
+    assert sum(each.numel() for each in network.parameters()) == pytest.approx(24.4e6, rel=0.08)
+
+
+@pytest.mark.parametrize(
+    ("architecture", "rates"),
+    [
+        ("c3d", {0: 1e-2, 24: 1e-2, 25: 1e-3, 50: 1e-4, 99: 1e-5}),
+        ("ofmt-cnn", {24: 1e-2, 25: 1e-3, 49: 1e-3}),
+        ("mobilenet-lstm", {0: 1e-2, 49: 1e-2}),
+    ],
+)
+def test_the_paper_s_learning_rates(architecture, rates):
+    schedule = paper(architecture).schedule
+    lesson = ClipLesson(torch.nn.Linear(1, 1), schedule, None, epoch_steps=7, steps=7 * schedule.epochs)
+    assert {epoch: schedule.rate * lesson.rate_share(7 * epoch + 3) for epoch in rates} == pytest.approx(rates)
+    assert schedule.epochs == max(rates) + 1
+
+
+@pytest.mark.parametrize("kind", ["tvl1", "dis"])
+@pytest.mark.parametrize("flip", [False, True])
+def test_flow_inputs_point_the_way_that_the_performer_moves(kind, flip):
+    flow = (
+        read_clip(as_frames(moving_square(size=40)), {"flow": ClipInput(kind=kind, steps=6, pixels=64)}, flip)["flow"]
+        - 128.0
+    )
+    assert flow[..., 0].mean() * (-1 if flip else 1) > 5 * abs(flow[..., 1].mean())
+
+
+def test_a_hand_s_colour_and_size_hardly_change_its_template():
+    def template(**hand):
+        picture = read_clip(as_frames(moving_square(28, **hand)), {"t": ClipInput(kind="ofmt", pixels=32)}, False)["t"]
+        return picture.ravel() / np.linalg.norm(picture)
+
+    assert template(shade=230) @ template(shade=120) > 0.95
+    assert template(size=20) @ template(size=26) > 0.85
+
+
+def test_augmentation_turns_flow_with_the_picture_and_never_flips():
+    picture, flow = torch.zeros(64, 1, 33, 33, 3), torch.full((64, 1, 33, 33, 2), 128.0)
+    picture[:, :, 15:18, 24:27], flow[..., 0] = 255, 178  # A spot right of the middle, and flow to the right.
+    inputs = {name: ClipInput(kind=name, pixels=33) for name in ("rgb", "dis")}
+    picture, flow = augmented([picture, flow], inputs, paper("ofmt-cnn").schedule.model_copy(update={"shift": 0}))
+    weights, offsets = picture[:, 0, ..., 0], torch.arange(33) - 16
+    spot = torch.stack([weights.sum(1) @ offsets.float(), weights.sum(2) @ offsets.float()], dim=1)
+    assert torch.cosine_similarity(spot, flow[:, 0, 16, 16] - 128).min() > 0.995
+    assert 15 < (spot[:, 1] / spot[:, 0]).atan().rad2deg().abs().max() < 35
+
+
+@pytest.mark.parametrize("fusion", ["sum", "max", "concat", "conv"])
+@pytest.mark.parametrize("memory", ["lstm", "convlstm"])
+def test_both_streams_and_the_first_step_reach_the_answer(backbone, fusion, memory):
+    settings = TwoStreamSettings(
+        backbone=str(backbone), stage="middle", pixels=64, frames=3, fusion=fusion, memory=memory
+    )
+    inputs = [(255 * torch.rand(1, *each.shape)).requires_grad_() for each in settings.inputs.values()]
+    build(settings, 2).eval()(*inputs)[0, 0].backward()
+    assert all(each.grad[0, 0].abs().sum() > 0 for each in inputs)
+
+
+def test_the_share_is_the_best_on_the_given_clips_and_otherwise_the_paper_s():
+    sure, unsure = np.array([[1.0, 0]]), np.array([[0.2, 0.8]])
+    assert best_share(sure, unsure, np.array([1])) == 0.3
+    assert best_share(sure, sure, np.array([0])) == 0.6
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ("epoch=3", "has no setting epoch; it has batch"),
+        ("template=mhl", "'ofmt', 'mei' or 'mhi'"),
+        ("share=2", "from 0 to 1"),
+    ],
+)
+def test_a_bad_setting_is_named(patterns, tmp_path, change, cause):
+    assert (
+        cause in cli("train", patterns, "--arch", "c3d-ofmt", "--set", change, "--out", tmp_path / "m.handflow").stderr
+    )
+
+
+@pytest.mark.parametrize(
+    ("architecture", "changes"),
+    [
+        ("c3d-ofmt", ["pixels=24", "frames=4", "template=mhi", "share=search"]),
+        ("mobilenet-lstm", ["pixels=48", "frames=3", "memory=convlstm"]),
+    ],
+)
+def test_the_paper_recipe_trains_at_a_smaller_size(patterns, backbone, tmp_path, architecture, changes):
+    changes = ["epochs=2", *changes, *[f"backbone={backbone}"] * (architecture == "mobilenet-lstm")]
+    options = [word for change in changes for word in ("--set", change)]
+    assert (
+        cli(
+            "train", patterns, "--arch", architecture, "--recipe", "paper", *options, "--out", tmp_path / "m.handflow"
+        ).exit_code
+        == 0
+    )
+    assert {each.kind for each in read_model_file(tmp_path / "m.handflow").manifest.clip.values()} in (
+        {"rgb", "mhi"},
+        {"rgb", "tvl1"},
+    )
+    assert handflow.load(tmp_path / "m.handflow").classify(patterns / "test" / "bars" / "5.mp4").scores["none"] == 0
+
+
+def test_folds_and_a_sliding_window(tmp_path):
+    def stroke(way, seed):
+        frames = moving_square(24, size=18 + 2 * seed, shade=150 + 10 * seed)
+        return [image[:, ::way] for image, _ in frames]
+
+    for name, way in (("left", 1), ("right", -1)):
+        (tmp_path / "data" / name).mkdir(parents=True)
+        for seed in range(8):
+            write_video(
+                tmp_path / "data" / name / f"{seed}.mp4", [(each, n / 30) for n, each in enumerate(stroke(way, seed))]
+            )
+    quick = "--arch", "c3d", "--set", "epochs=25", "--set", "frames=4"
+    (figures,) = records(cli("eval", tmp_path / "data", *quick, "--folds", 2, "--json"))
+    assert (figures["folds"], figures["clips"]) == ([1, 1], 16)
+    cli("train", tmp_path / "data", *quick, "--out", tmp_path / "m.handflow")
+    there = stroke(1, 9)
+    images = there[:1] * 40 + there + there[-1:] * 40 + there[::-1] + there[:1] * 40
+    video = write_video(tmp_path / "live.mp4", [(each, n / 30) for n, each in enumerate(images)])
+    events = records(cli("watch", video, "--model", tmp_path / "m.handflow", "--json"))
+    assert [event["label"] for event in events] == ["left", "right"]
+    assert [event["end"] for event in events] == pytest.approx([64 / 30, 128 / 30], abs=0.2)
+
+
+def rendered(gesture, seed, rate):
+    stage = Stage(Shot.MEDIUM, Chance(902, seed), aspect=4 / 3)
+    stage.trimmed(gesture)
+    return [frame.image for frame in frames_of(stage.scene(rate, harsh=False), handflow.View.FACING, 72)]
+
+
+def test_the_first_paper_is_reproduced_on_graffiti_s_layout_and_resumes(tmp_path):
+    for index, name in enumerate(
+        [f"{kind}_{person}_ex1" for kind in ("green", "easy_short") for person in "abc"] + ["hard_a_ex1"]
+    ):
+        images, lines = [], []
+        for digit in vocabulary("digits")[:3]:
+            clip = rendered(digit, index, 10)
+            lines.append(f"{digit.label} {len(images) + 1} {len(images) + len(clip)}\n")
+            images += clip
+        write_video(tmp_path / f"digits_{name}.avi", [(each, n / 10) for n, each in enumerate(images)], "mpeg4", 10)
+        (tmp_path / f"start_end_frames_{name}.txt").write_text("".join(lines))
+    out, second = tmp_path / "out", tmp_path / "other" / "second.csv"
+    second.parent.mkdir()
+    second.write_text("path,label,end\n../digits_hard_a_ex1.avi,0,1\n")
+    command = (
+        "reproduce",
+        "c3d-ofmt",
+        tmp_path,
+        "--second",
+        second,
+        "--folds",
+        3,
+        "--set",
+        "epochs=2",
+        "--set",
+        "frames=4",
+        "--out",
+        out,
+    )
+    assert "Wrote" in cli(*command, "--run-folds", 1).output
+    first = {path: path.stat().st_mtime_ns for path in (out / "models").glob("*.handflow")}
+    assert cli(*command, "--run-folds", 2).exit_code == 0
+    assert len(first) == 3
+    assert len(list((out / "models").glob("*.handflow"))) == 6
+    assert first == {path: path.stat().st_mtime_ns for path in first}
+    page = (out / "results.md").read_text()
+    assert "18 clips" in page
+    assert all(f"| {figure} |" in page for figure in ("86.24%", "92.60%", "97.30%", "99.20%", "89.70%"))
+    assert {path.name for path in out.glob("*.png")} == {"curves.png", "confusion.png", "templates.png"}
+
+
+def test_the_second_paper_is_reproduced_on_jester_s_layout(tmp_path, backbone, monkeypatch):
+    rows = []
+    for number in range(7 * 6):
+        label = (*mobilenet_lstm.JESTER_CLASSES, "Thumb Up")[number % 7]
+        rows.append(f"{number};{label}\n")
+        for index, image in enumerate(rendered(vocabulary("commands")[number % 7], number, 6), 1):
+            write_picture(tmp_path / "20bn-jester-v1" / str(number) / f"{index:05}.jpg", image)
+    (tmp_path / "jester-v1-train.csv").write_text("".join(rows))
+    monkeypatch.setattr(mobilenet_lstm, "CLIPS_OF_A_CLASS", 5)
+    monkeypatch.setattr(
+        mobilenet_lstm, "BACKBONES", {"Small": (str(backbone), 1, 2, 0.5, 3), "Absent": ("nothing", 1, 2, 0.5, 3)}
+    )
+    changes = "epochs=1", "pixels=48", "frames=2", "variations=1", "grid=2", f"backbone={backbone}"
+    result = cli(
+        "reproduce", "mobilenet-lstm", tmp_path, "--out", tmp_path / "out", *(w for c in changes for w in ("--set", c))
+    )
+    assert result.exit_code == 0, result.output
+    page = (tmp_path / "out" / "results.md").read_text()
+    assert "18 clips" in page
+    assert "6 to validate on and 6 to test" in page
+    assert all(f"| {name} |" in page for name in ("Sum", "Max", "Concatenation", "Convolution", "91.25%", "Small"))
+    assert "| Absent | weights not available" in page

@@ -1,0 +1,68 @@
+import numpy as np
+import pytest
+
+from handflow import HandflowError
+from handflow.motion.paths import corners_of, distances, drawn_path
+from handflow.simulate.given_paths import read_paths
+
+SVG = """<svg xmlns="http://www.w3.org/2000/svg"
+  xmlns:inkscape="http://www.inkscape.org/namespaces/inkscape" id="drawing">{}</svg>"""
+
+
+def read(tmp_path, body):
+    (tmp_path / "tick.SVG").write_text(SVG.format(body))
+    return [
+        (each.label, each.points[0].round().tolist(), each.points[-1].round().tolist())
+        for each in read_paths(tmp_path / "tick.SVG")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        (
+            '<rect width="99" height="99"/><g id="layer1"><path id="path12" d="m 0,5 3,5 7,-10"/></g>',
+            [("tick", [0, 5], [10, 0])],
+        ),
+        (
+            '<g transform="translate(10) scale(-1 1)"><polyline id="left" points="0,0 9,0"/></g>',
+            [("left", [10, 0], [1, 0])],
+        ),
+        (
+            '<g id="x"><path d="M0 0L9 9M9 0L0 9"/></g><path inkscape:label="circle" d="M0 0A5 5 0 1 1 1 0"/>',
+            [("x", [0, 0], [0, 9]), ("circle", [0, 0], [1, 0])],
+        ),
+    ],
+)
+def test_svg_as_drawing_programs_save_it(tmp_path, body, expected):
+    assert read(tmp_path, body) == expected
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        ('<path d="M0 0L1 1"/><path d="M0 0L1 2"/>', "give each the name of its gesture"),
+        ("<text>hello</text>", "holds no strokes"),
+        ("<path", "not a readable SVG"),
+        ('<path id="a/b" d="M0 0L1 1"/>', "use letters and digits"),
+    ],
+)
+def test_an_ambiguous_drawing_is_refused(tmp_path, body, cause):
+    with pytest.raises(HandflowError, match=cause):
+        read(tmp_path, body)
+
+
+def test_distance_ignores_place_and_size_but_not_direction():
+    tick = np.array([[0, 0.5], [0.3, 1], [1, 0]])
+    same, backwards, flipped = distances([tick], [7 * tick + 3, tick[::-1], tick * (-1, 1)])[0]
+    assert same < 0.01
+    assert min(backwards, flipped) > 0.7
+
+
+def test_a_path_follows_the_velocity_where_the_position_slips():
+    track = np.array([[step / 20, 0.2 * (step == 5), 0.5, 0, 1, 0.1] for step in range(12)])
+    assert np.ptp(drawn_path(track), axis=0) == pytest.approx([0.55, 0], abs=0.015)
+
+
+def test_a_hook_is_not_part_of_the_figure():
+    assert corners_of(np.array([[0.1, 0.15], [0, 0], [0.5, 0.01], [1, 0]])).tolist() == [[0, 0], [1, 0]]

@@ -1,0 +1,136 @@
+import base64
+import json
+import socket
+
+import cv2
+import httpx
+import pytest
+from studio_rig import running_studio
+from websockets.exceptions import InvalidStatus
+from websockets.sync.client import connect
+
+import handflow
+from handflow.datasets.layouts import read_dataset
+
+
+@pytest.fixture(scope="module")
+def studio(tmp_path_factory):
+    with running_studio(tmp_path_factory.mktemp("studio") / "project") as running:
+        yield running
+
+
+@pytest.fixture
+def api(studio):
+    with httpx.Client(
+        base_url=f"{studio.url}/api", headers={"authorization": f"Bearer {studio.token}"}, timeout=30
+    ) as client:
+        yield client
+
+
+def live(studio, token=None, **options):
+    return connect(
+        studio.url.replace("http", "ws") + "/api/live", subprotocols=["handflow", token or studio.token], **options
+    )
+
+
+def send_frames(connection, frames):
+    for image, seconds in frames:
+        jpeg = base64.b64encode(cv2.imencode(".jpg", image[..., ::-1])[1]).decode()
+        connection.send(json.dumps({"type": "frame", "seconds": seconds, "jpeg": jpeg}))
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"authorization": ""},
+        {"authorization": "Bearer guess"},
+        {"origin": "http://elsewhere.example"},
+        {"origin": "null"},
+        {"host": "elsewhere.example"},
+    ],
+)
+def test_a_stranger_s_request_is_refused(api, studio, headers):
+    assert api.post("gestures", json={"name": "intruder"}, headers=headers).status_code == 403
+    assert not (studio.folder / "intruder").exists()
+
+
+def test_a_stranger_s_websocket_is_refused(studio):
+    port = int(studio.url.rpartition(":")[2])
+    for options in (
+        {"token": "guess"},
+        {"origin": "http://elsewhere.example"},
+        {"origin": f"http://127.0.0.1:{port + 1}"},
+    ):
+        with pytest.raises(InvalidStatus, match="403"):
+            live(studio, **options)
+    with socket.create_connection(("127.0.0.1", port)) as rebound, pytest.raises(InvalidStatus, match="403"):
+        connect(f"ws://elsewhere.example:{port}/api/live", sock=rebound, subprotocols=["handflow", studio.token])
+
+
+def test_the_page_is_public_and_holds_no_token(studio):
+    page = httpx.get(studio.url)
+    assert "handflow studio" in page.text
+    assert studio.token not in page.text
+    assert "default-src 'self'" in page.headers["content-security-policy"]
+
+
+@pytest.mark.parametrize(
+    "name", ["..", "../out", "/tmp/out", "a\\b", ".hidden", "", "model.handflow", "a\0b", "x" * 300]
+)
+def test_a_name_cannot_leave_the_project(api, studio, swipe_clip, name):
+    before = sorted(studio.folder.parent.rglob("*"))
+    assert api.post("gestures", json={"name": name}).status_code == 400
+    assert api.post("uploads", params={"gesture": name}, content=swipe_clip.read_bytes()).status_code == 400
+    assert api.post("take/remove", params={"gesture": name, "name": "project"}).status_code == 400
+    assert api.post("take/restore", json={"ticket": name}).status_code == 400
+    assert sorted(studio.folder.parent.rglob("*")) == before
+
+
+def test_uploads_are_checked_and_a_mirrored_one_is_turned_round(api, studio, swipe_clip):
+    assert "is not a video" in api.post("uploads", params={"gesture": "आओ"}, content=b"junk").json()["detail"]
+    take = api.post("uploads", params={"gesture": "आओ", "mirrored": True}, content=swipe_clip.read_bytes()).json()
+    assert [path.name for path in (studio.folder / "आओ").iterdir()] == [take["name"]]
+    assert handflow.load().classify(studio.folder / "आओ" / take["name"]).label == "swipe_right"
+
+
+def test_an_upload_past_the_limit_is_refused_before_it_is_sent(studio):
+    host = studio.url.removeprefix("http://")
+    with socket.create_connection(("127.0.0.1", int(host.partition(":")[2])), timeout=10) as connection:
+        head = f"POST /api/uploads?gesture=a HTTP/1.1\r\nhost: {host}\r\nauthorization: Bearer {studio.token}\r\n"
+        connection.sendall(f"{head}content-length: 600000000\r\nconnection: close\r\n\r\n".encode())
+        assert b"limit of 500 MB" in connection.makefile("rb").read()
+
+
+def test_a_server_that_lags_skips_to_the_newest_frame(studio, swipe_frames):
+    flood = [(swipe_frames[index % 40][0], index / 10) for index in range(400)]
+    with live(studio) as connection:
+        connection.send(json.dumps({"type": "use", "model": "commands"}))
+        send_frames(connection, flood)
+        answered = [json.loads(connection.recv(10))["seconds"]]
+        while answered[-1] < flood[-1][1]:
+            answered.append(json.loads(connection.recv(10))["seconds"])
+        connection.send("nonsense")
+        assert json.loads(connection.recv(10))["type"] == "error"
+    assert len(answered) < len(flood)
+
+
+def test_editing_actions_keeps_what_was_written_by_hand(api, studio):
+    (studio.folder / "actions.toml").write_text('# Mine.\n[wave]\nmqtt = "lamp/set"\npayload = "ON"\n')
+    api.put("actions/binding", json={"gesture": "wave", "run": "echo 'a b'", "mqtt": True}).raise_for_status()
+    assert (
+        api.get("download/actions").text
+        == '# Mine.\n[wave]\nmqtt = "lamp/set"\npayload = "ON"\nrun = ["echo", "a b"]\n'
+    )
+
+
+def test_a_kill_while_recording_loses_no_saved_take(tmp_path, swipe_frames):
+    with running_studio(tmp_path) as doomed, live(doomed) as connection:
+        for start in (0, 100):
+            connection.send(json.dumps({"type": "record", "gesture": "left", "seconds": 1.5}))
+            send_frames(connection, [(image, start + seconds) for image, seconds in swipe_frames[:47]])
+            if not start:
+                saved = json.loads(connection.recv(20))
+        doomed.process.kill()
+    clips = read_dataset(tmp_path).clips
+    assert saved["name"] in [clip.path.name for clip in clips]
+    assert all(len(list(clip.frames())) > 44 for clip in clips)

@@ -1,0 +1,163 @@
+import os
+import shutil
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+import safetensors.torch
+from media import FIGURES, cli, perform, pushed, records
+
+import handflow
+from handflow.datasets.cache import cache_folder
+from handflow.runtime.model_file import read_model_file
+from handflow.simulate.camera import Shot
+from handflow.simulate.chance import Chance
+from handflow.simulate.clips import frames_of
+from handflow.simulate.gestures import Gesture
+from handflow.simulate.scenes import Stage, idle
+from handflow.workflows import training
+
+
+def events_in(model, frames):
+    stream = model.stream()
+    return [event.label for event in pushed(stream, frames) + stream.finish()]
+
+
+def drawn(points, seed):
+    return perform(Gesture("any", (np.array(points, float),), size=(0.6, 0.9)), seed)[0]
+
+
+def test_untrimmed_clips_teach_a_model_that_works_live(figures, taught):
+    (result,) = records(cli("eval", figures, "--model", taught, "--events", "--json"))
+    assert result["accuracy"] >= 11 / 12
+    assert result["events"]["recall"] >= 10 / 12
+    assert result["events"]["false_events"] <= 1
+    assert read_model_file(taught).manifest.backbone is None
+
+
+def test_it_ignores_everyday_motion_without_having_been_shown_any(taught):
+    model, events = handflow.load(taught), []
+    for seed in range(20):
+        chance = Chance(901, seed)
+        stage = Stage(Shot.MEDIUM, chance)
+        idle(stage, chance)
+        frames = frames_of(stage.scene(15, harsh=False), handflow.View.FACING, 144)
+        events += events_in(model, [(frame.image, frame.seconds) for frame in frames])
+    assert len(events) <= 1
+
+
+def test_a_direction_is_never_learnt_flipped(figures, taught):
+    model, clips = handflow.load(taught), sorted((figures / "test" / "less than").iterdir())
+    assert "less than" not in {model.classify(clip, view="mirror").label for clip in clips}
+
+
+def test_a_taught_model_runs_without_torch(figures, taught):
+    clip = figures / "test" / "zed" / "2.mp4"
+    program = f"""import sys; sys.modules["torch"] = None
+import handflow; print(handflow.load({str(taught)!r}).classify({str(clip)!r}).label)"""
+    assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "zed\n"
+
+
+def test_a_sketch_is_added_to_a_model_that_keeps_its_gestures(extended, commands):
+    model = handflow.load(extended)
+    assert model.labels == (*commands.labels, "zed")
+    performances = [perform(label, seed)[0] for label in commands.labels for seed in (1, 2)]
+    before = [events_in(commands, frames) for frames in performances]
+    assert [events_in(model, frames) for frames in performances] == before
+    assert sum(map(bool, before)) > 10
+    # It begins with a stroke to the right, which must not fire as a swipe.
+    assert [events_in(model, drawn(FIGURES["zed"], seed)) for seed in range(4)].count(["zed"]) >= 3
+
+
+def test_a_none_folder_is_used(figures, tmp_path):
+    for name, source in (("zed", "zed"), ("None", "em")):
+        shutil.copytree(figures / "train" / source, tmp_path / "data" / name)
+    (tmp_path / "data" / "later").mkdir()
+    result = cli("train", tmp_path / "data", "--out", tmp_path / "m.handflow", "--steps", 120)
+    assert "later holds no clips" in result.stdout
+    model = handflow.load(tmp_path / "m.handflow")
+    assert model.labels == ("zed",)
+    assert all(model.classify(clip).scores["none"] > 0.95 for clip in (tmp_path / "data" / "None").iterdir())
+
+
+def test_appearance_is_added_when_paths_are_not_enough(patterns, by_sight):
+    assert read_model_file(by_sight).manifest.backbone == "backbone"
+    assert records(cli("eval", patterns, "--model", by_sight, "--json"))[0]["accuracy"] == 1
+
+
+@pytest.mark.parametrize(
+    ("clips", "options", "cause"),
+    [
+        ([], [], "holds no clips"),
+        (["up/a.mp4"], [], "only one class, up"),
+        (["none/a.mp4"], [], "every clip is none"),
+        (["test/up/a.mp4", "test/down/a.mp4"], [], "no clips to train on"),
+        (["up/a.mp4", "down/a.mp4", "down/empty.mp4"], [], "empty.mp4: the file is empty"),
+        (["up/a.mp4", "down/empty.mp4"], ["--skip-unreadable"], "only one class, up"),
+        (["up/a.mp4", "down/a.mp4"], ["--from", "nothing.handflow"], "no such model file"),
+        (["up/a.mp4", "down/a.mp4"], ["--arch", "c3d", "--from", "commands"], "--from cannot be used with --arch c3d"),
+        (["up/a.mp4", "down/a.mp4"], ["--recipe", "paper"], "cannot be used with --arch stream"),
+        (
+            ["up/a.mp4", "down/a.mp4"],
+            ["--appearance", "--backbone", "nothing"],
+            "the backbone nothing cannot be loaded",
+        ),
+    ],
+)
+def test_bad_input_is_refused_and_an_existing_model_is_kept(tmp_path, swipe_clip, clips, options, cause):
+    (tmp_path / "data").mkdir()
+    for name in clips:
+        (tmp_path / "data" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "data" / name).write_bytes(b"" if "empty" in name else swipe_clip.read_bytes())
+    (tmp_path / "m.handflow").write_text("precious")
+    result = cli("train", tmp_path / "data", "--out", tmp_path / "m.handflow", *options)
+    assert (result.exit_code, (tmp_path / "m.handflow").read_text()) == (1, "precious")
+    assert cause in result.stderr
+    assert {path.name for path in tmp_path.iterdir()} == {"data", "m.handflow"}
+
+
+def test_only_a_model_file_can_be_overwritten(figures, tmp_path):
+    assert "must end in .handflow" in cli("train", figures, "--out", tmp_path / "clips.csv").stderr
+
+
+def test_a_killed_run_goes_on_and_ends_as_an_unbroken_one(figures, tmp_path):
+    out, steps = tmp_path / "m.handflow", []
+    out.write_text("precious")
+    before = set(cache_folder().glob("runs/*/latest.ckpt"))
+    command = [sys.executable, "-m", "handflow", "train", figures, "--out", out, "--steps", "90"]
+    with subprocess.Popen(command, start_new_session=True, stderr=subprocess.DEVNULL) as process:
+        while not set(cache_folder().glob("runs/*/latest.ckpt")) - before:
+            assert process.poll() is None
+            time.sleep(0.01)
+        os.killpg(process.pid, 9)
+    assert out.read_text() == "precious"
+    request = training.Request(steps=90)
+    trained = training.train(figures, out, request, lambda stage, done, *_: stage == "Training" and steps.append(done))
+    assert steps[0] > 30
+    assert len(trained.outcome.history) == 3
+    assert list(trained.logs.glob("logs/events.out.tfevents.*"))
+    training.train(figures, tmp_path / "unbroken.handflow", request, lambda *_: None)
+    resumed, unbroken = (
+        safetensors.torch.load(read_model_file(path).weights()) for path in sorted(tmp_path.glob("*.handflow"))
+    )
+    for name, weights in resumed.items():
+        np.testing.assert_allclose(weights, unbroken[name], atol=2e-3)
+
+
+def test_two_processes_under_torchrun_share_the_work_and_do_as_well_as_one(figures, taught, tmp_path):
+    out = tmp_path / "m.handflow"
+    launch = [
+        "torch.distributed.run",
+        "--nproc-per-node=2",
+        "--rdzv-backend=c10d",
+        "--rdzv-endpoint=127.0.0.1:0",
+        "--local-addr=127.0.0.1",
+    ]
+    command = [sys.executable, "-m", *launch, "-m", "handflow", "train", figures, "--out", out]
+    done = subprocess.run(command, capture_output=True, text=True, env=os.environ | {"GLOO_SOCKET_IFNAME": "lo"})
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.count("Wrote") == 1
+    two, one = (records(cli("eval", figures, "--model", model, "--json"))[0]["accuracy"] for model in (out, taught))
+    assert two >= one - 1 / 12 - 1e-6
