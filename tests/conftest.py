@@ -5,6 +5,7 @@ import pytest
 from media import FIGURES, cli, moving_pattern, perform, write_video
 
 import handflow
+import handflow.training  # Before torch, as the command does: it sets how torch's threads wait.
 from handflow.simulate.gestures import Gesture
 
 

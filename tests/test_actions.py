@@ -227,10 +227,10 @@ window.mainloop()
 def test_keys_reach_the_window_that_has_the_focus(tmp_path, swipe_clip):
     needs("Xvfb")
 
-    def watch(keys):
+    def watch(keys, *options):
         (tmp_path / "actions.toml").write_text(f'[swipe_left]\nkey = "{keys}"')
         command = [sys.executable, "-m", "handflow", "watch", swipe_clip, "--actions", tmp_path / "actions.toml"]
-        return subprocess.run(command, env=environment, capture_output=True, text=True)
+        return subprocess.run([*command, *options], env=environment, capture_output=True, text=True)
 
     with subprocess.Popen(
         ["Xvfb", "-displayfd", "1", "-nolisten", "tcp"], stdout=subprocess.PIPE, text=True
@@ -248,3 +248,4 @@ def test_keys_reach_the_window_that_has_the_focus(tmp_path, swipe_clip):
             display.terminate()
     environment.pop("DISPLAY")
     assert "need an X display" in watch("a").stderr
+    assert "would do: key page_down" in watch("page_down", "--dry-run").stderr

@@ -45,3 +45,8 @@ def test_digits_rendered_from_real_air_writing(tmp_path):
     (tmp_path / "paths.jsonl").write_text("\n".join(lines[::3]))
     assert cli("simulate", "--paths", tmp_path / "paths.jsonl", "--out", tmp_path / "clips").exit_code == 0
     assert score("clips", "--data", tmp_path / "clips", "--model", "digits")["accuracy"] >= 95
+
+
+@pytest.mark.parametrize(("check", "shots", "least"), [("teach-shapes", "1", 96), ("teach-signs", "5", 92)])
+def test_teaching_from_a_few_clips(check, shots, least):
+    assert score(check, "--shots", shots, "--repeats", "1")["accuracy"] >= least

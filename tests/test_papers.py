@@ -6,7 +6,7 @@ from media import cli, moving_square, records, write_video
 import handflow
 from handflow.motion.clip_inputs import ClipInput, read_clip
 from handflow.networks.registry import build
-from handflow.networks.settings import TwoStreamSettings
+from handflow.networks.settings import C3DSettings, TwoStreamSettings
 from handflow.runtime.model_file import read_model_file
 from handflow.simulate.camera import Shot
 from handflow.simulate.chance import Chance
@@ -14,6 +14,7 @@ from handflow.simulate.clips import frames_of
 from handflow.simulate.gestures import vocabulary
 from handflow.simulate.scenes import Stage
 from handflow.terms import Architecture, RecipeName
+from handflow.training.loop import has_fast_bfloat16
 from handflow.training.papers.augmentation import augmented
 from handflow.training.papers.lesson import ClipLesson
 from handflow.training.papers.recipes import best_share, recipe_for
@@ -41,6 +42,36 @@ def test_c3d_has_the_paper_s_layers():
     ]
     assert shapes_of(network, torch.nn.Linear) == [(2048, 256 * 4 * 4), (1024, 2048), (10, 1024)]
     assert network.stages[0](torch.zeros(1, 3, 4, 8, 8)).shape[2:] == (4, 4, 4)  # The first pooling keeps time.
+
+
+def test_c3d_s_gradients_are_right_in_mixed_precision():
+    torch.manual_seed(0)
+    network, frames = build(C3DSettings(pixels=16), 4).eval(), 255 * torch.rand(4, 16, 16, 16, 3)
+    gradients = []
+    for mixed in (False, True):
+        with torch.autocast("cpu", enabled=mixed and has_fast_bfloat16()):
+            loss = network(frames).float()[:, 0].sum()
+        gradients.append(torch.autograd.grad(loss, [stage[0].weight for stage in network.stages]))
+    assert all((exact - rough).norm() < 0.5 * exact.norm() for exact, rough in zip(*gradients, strict=True))
+
+
+def test_a_run_that_diverges_writes_no_model(patterns, tmp_path):
+    changes = (word for change in ("rate=9", "epochs=30", "pixels=16") for word in ("--set", change))
+    result = cli(
+        "train",
+        patterns,
+        "--arch",
+        "c3d",
+        "--recipe",
+        "paper",
+        "--set",
+        "frames=2",
+        *changes,
+        "--out",
+        tmp_path / "m.handflow",
+    )
+    assert "training diverged" in result.stderr
+    assert not list(tmp_path.iterdir())
 
 
 def test_the_template_network_has_the_paper_s_layers():

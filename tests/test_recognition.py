@@ -7,6 +7,7 @@ from media import perform, pushed, write_folder, write_video
 
 import handflow
 from handflow import HandflowError
+from handflow.motion.inputs import MotionReader
 from handflow.runtime.model_file import BUILT_IN_FOLDER
 from handflow.simulate.camera import Shot
 from handflow.terms import BUILT_IN_MODELS
@@ -170,3 +171,12 @@ def test_wrong_arguments_list_the_right_ones(commands):
 def test_a_stream_still_fires_after_ten_idle_minutes(commands, swipe_frames):
     idle = [(swipe_frames[0][0], index / 5 - 600) for index in range(3000)]
     assert labels(pushed(commands.stream(), idle + swipe_frames)) == ["swipe_left"]
+
+
+def test_a_gap_in_the_frames_is_not_a_movement(commands, swipe_frames):
+    reader = MotionReader()
+    steps = [reader.read(swipe_frames[index][0], seconds) for index, seconds in ((0, 0), (40, 0.9), (0, 2))]
+    assert [step is not None for step in steps] == [False, True, False]
+    stream = commands.stream()
+    pushed(stream, [*swipe_frames, (swipe_frames[0][0], 30), (swipe_frames[0][0], 30.2)])
+    assert stream.summary["swipe_left"] > 0.5

@@ -7,7 +7,7 @@ import time
 import numpy as np
 import pytest
 import safetensors.torch
-from media import FIGURES, cli, perform, pushed, records
+from media import FIGURES, cli, perform, pushed, records, write_folder
 
 import handflow
 from handflow.datasets.cache import cache_folder
@@ -116,6 +116,12 @@ def test_bad_input_is_refused_and_an_existing_model_is_kept(tmp_path, swipe_clip
     assert (result.exit_code, (tmp_path / "m.handflow").read_text()) == (1, "precious")
     assert cause in result.stderr
     assert {path.name for path in tmp_path.iterdir()} == {"data", "m.handflow"}
+
+
+def test_a_gesture_in_which_nothing_moves_is_refused(figures, swipe_frames, tmp_path):
+    shutil.copytree(figures / "train" / "zed", tmp_path / "zed")
+    write_folder(tmp_path / "statue" / "1", swipe_frames[:1] * 9)
+    assert "nothing moves in the clips of statue" in cli("train", tmp_path, "--out", tmp_path / "m.handflow").stderr
 
 
 def test_only_a_model_file_can_be_overwritten(figures, tmp_path):

@@ -13,17 +13,20 @@ PATIENCE_SECONDS = 30
 
 
 class Command:
-    def __init__(self, arguments: Sequence[str]) -> None:
+    def __init__(self, arguments: Sequence[str], must_exist: bool) -> None:
         self._arguments = [os.path.expanduser(arguments[0]), *arguments[1:]]  # noqa: PTH111 (Path drops a leading ./)
         program = shutil.which(self._arguments[0])
-        if not program:
+        self._found = bool(program)
+        if not program and must_exist:
             hint = "; give each argument as its own item" if " " in arguments[0] else ""
             raise HandflowError(f"there is no program {arguments[0]}{hint}")
-        if Path(program).suffix.lower() in (".bat", ".cmd") and len(arguments) > 1:
+        if Path(program or "").suffix.lower() in (".bat", ".cmd") and len(arguments) > 1:
             raise HandflowError(f"{arguments[0]} would pass its arguments through a shell")
 
     def __str__(self) -> str:
-        return f"run {self._arguments[0]}"  # An argument may be a secret.
+        return f"run {self._arguments[0]}" + " (which is not installed)" * (
+            not self._found
+        )  # An argument may be a secret.
 
     def __call__(self, event: Event) -> None:
         told = {"HANDFLOW_GESTURE": event.label, "HANDFLOW_SCORE": f"{event.score:.3f}"}

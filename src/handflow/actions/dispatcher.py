@@ -107,9 +107,9 @@ class Dispatcher:
 
     def _actions(self, binding: Binding) -> Iterator[Action]:
         if binding.run:
-            yield Command(binding.run)
+            yield Command(binding.run, must_exist=not self._dry_run)
         if binding.key:
-            yield KeyPress(binding.key)
+            yield KeyPress(binding.key, self._dry_run)
         if binding.webhook:
             yield Webhook(binding.webhook, binding.headers)
         if binding.mqtt and self._broker:

@@ -1,5 +1,6 @@
 """Pressing keys."""
 
+import os
 import re
 import threading
 from typing import Any
@@ -23,8 +24,10 @@ _pressing = threading.Lock()  # Or one action's modifier could be down during an
 class KeyPress:
     """Keys joined by plus signs go down in order, and come up in reverse."""
 
-    def __init__(self, combination: str) -> None:
+    def __init__(self, combination: str, dry_run: bool) -> None:
         need("actions")
+        if dry_run:
+            os.environ.setdefault("PYNPUT_BACKEND", "dummy")  # It knows the keys' names, and needs no display.
         try:
             from pynput import keyboard
         except ImportError as error:

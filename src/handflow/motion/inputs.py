@@ -22,6 +22,7 @@ MAP_NAMES = ("flow_x", "flow_y", "change", "history", "foreground")
 CONTEXT_NAMES = ("centre_x", "centre_y", "width", "height", "elapsed", "camera_x", "camera_y", "side", "aspect")
 SHORTEST_STEP_SECONDS = 0.049
 LONGEST_STEP_SECONDS = 0.19
+GAP_SECONDS = 1.0  # After this long without a frame, what has changed in the picture is not a movement.
 FREEZE_STEPS, FREEZE_SECONDS = 3, 0.2
 HALF_SPEED = 0.45  # In window sides a second: the speed that is squashed to a half.
 FLOW_PIXELS = 48
@@ -87,7 +88,7 @@ class MotionReader:
         elapsed = seconds - self._seconds
         half = cv2.resize(picture.astype(np.float32), None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
         motion = None
-        if picture.shape != self._picture.shape:
+        if picture.shape != self._picture.shape or elapsed >= GAP_SECONDS:
             self._changes, self._window = Changes(half), MotionWindow(half.shape[1], half.shape[0])
             self._changed = 0.0
         else:

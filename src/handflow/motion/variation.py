@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 
 from handflow.arrays import Image
+from handflow.motion.pictures import grey
 from handflow.video.frame import Frame
 
 
@@ -51,7 +52,7 @@ class Variation:
     def _picture(self, frame: Frame) -> Image:
         if self == Variation():
             return frame.image
-        image = cv2.cvtColor(frame.image, cv2.COLOR_RGB2GRAY)
+        image = grey(frame.image)
         size = np.array(image.shape[::-1])
         turn = cv2.getRotationMatrix2D((0, 0), self.degrees, self.zoom)[:, :2] * (self.stretch, 1 / self.stretch)
         matrix = np.column_stack([turn, size * (0.5 + np.array(self.shift)) - turn @ size / 2])

@@ -35,7 +35,12 @@ class C3D(nn.Module):
 
     def forward(self, frames: Tensor) -> Tensor:
         """`frames` is clips x steps x height x width x channels, from 0 to 255."""
-        logits: Tensor = self.dense(self.stages((frames.permute(0, 4, 1, 2, 3).float() - 128) / 64).flatten(1))
+        maps = (frames.permute(0, 4, 1, 2, 3).float() - 128) / 64
+        for stage in self.stages:
+            # On a CPU, PyTorch 2.14's bfloat16 Conv3d gives wrong gradients for an input that is two steps deep.
+            with torch.autocast("cpu", enabled=torch.is_autocast_enabled("cpu") and maps.shape[2] != 2):
+                maps = stage(maps.float() if maps.shape[2] == 2 else maps)
+        logits: Tensor = self.dense(maps.flatten(1))
         return logits
 
 

@@ -65,7 +65,7 @@ class Model:
 
     def stream(self, view: View | str = View.FACING) -> Stream:
         """For a program that owns the camera and pushes its frames."""
-        return Stream(self._manifest, partial(self._follower, View(view)), View(view))
+        return Stream(self._manifest, self._follower(View(view)), View(view))
 
     def watch(
         self, source: Source, view: View | str = View.FACING, folder_fps: float = FOLDER_FPS, reconnect: bool = True

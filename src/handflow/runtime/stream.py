@@ -2,7 +2,7 @@
 
 import math
 import numbers
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -15,15 +15,13 @@ from handflow.terms import NONE, View
 from handflow.video.frame import Frame
 
 SMALLEST_SIDE = 16
-GAP_SECONDS = 1.0  # After this long without a frame, what has changed in the picture is not a movement.
 
 
 class Stream:
     """Follows one video. Make one with `Model.stream`, and use it from one thread at a time."""
 
-    def __init__(self, manifest: Manifest, new_follower: Callable[[], Follower], view: View) -> None:
-        self._manifest, self._new_follower, self._view = manifest, new_follower, view
-        self._follower = new_follower()
+    def __init__(self, manifest: Manifest, follower: Follower, view: View) -> None:
+        self._manifest, self._follower, self._view = manifest, follower, view
         self._spotter: Spotter | None = None
         self._reading: Reading | None = None
         self._seconds = -math.inf
@@ -41,8 +39,6 @@ class Stream:
 
     def take(self, frame: Frame) -> list[Event]:
         """`push`, for a frame from handflow's own readers."""
-        if self._reading and frame.seconds - self._seconds >= GAP_SECONDS:
-            self._follower, self._reading = self._new_follower(), None
         self._seconds = frame.seconds
         self._spotter = self._spotter or Spotter(self._manifest, frame.seconds)
         reading = self._follower.read(frame)

@@ -24,6 +24,7 @@ class Job:
     folder: Path  # For checkpoints and logs.
     progress: Progress
     team: Team = field(default_factory=Team)
+    notes: list[str] = field(default_factory=list)  # For the user, once it is over.
 
     def each(self, stage: str, work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
         """Results in order, from this machine's cores."""
@@ -38,4 +39,4 @@ class Outcome:
 
     parameters: int
     history: list[dict[str, float]]
-    notes: list[str] = field(default_factory=list)
+    notes: list[str]

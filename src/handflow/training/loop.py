@@ -1,6 +1,7 @@
 """The one training loop, with a checkpoint after every round."""
 
 import logging
+import math
 import warnings
 from pathlib import Path
 from typing import Any, Literal, Protocol
@@ -12,10 +13,11 @@ from lightning.pytorch.loggers import TensorBoardLogger
 from lightning.pytorch.plugins.io import TorchCheckpointIO
 from torch.utils.data import DataLoader, Dataset
 
+from handflow.errors import HandflowError
 from handflow.files import replacing
 from handflow.parallel import cores
 from handflow.terms import Progress
-from handflow.training.lesson import ACCURACY, UNSEEN, Lesson
+from handflow.training.lesson import ACCURACY, LOSS, UNSEEN, Lesson
 from handflow.training.team import Team
 
 
@@ -73,6 +75,8 @@ def fit(
 
     def end_round(*_: object) -> None:
         lesson.history.append({name: float(value) for name, value in sorted(trainer.callback_metrics.items())})
+        if not math.isfinite(lesson.history[-1][LOSS]):
+            raise HandflowError("training diverged: its loss is no longer a number; try a lower rate or another --seed")
         remark = ", ".join(f"{name} {value:.3f}" for name, value in lesson.history[-1].items())
         progress("Training", rounds[trainer.current_epoch].stop, steps, remark)
 

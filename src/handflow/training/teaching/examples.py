@@ -60,6 +60,9 @@ def find_all(
         if not label:
             found.append(Found(example, 0, _NO_STRETCHES, None))
             continue
+        if not np.ptp(trace.features[:, :2], axis=0).any():
+            job.notes.append(f"Nothing moves in {example.checked.clip}, so it was left out.")
+            continue
         stroke = find_stroke(finder, trace.features, trace.seconds)
         example = replace(example, stroke=(stroke.start, stroke.end))
         found.append(

@@ -16,6 +16,7 @@ from handflow.networks.finder import StrokeFinder
 from handflow.networks.step import StreamStep, Teaching
 from handflow.runtime.model_file import ModelFile, read_model_file
 from handflow.simulate.chance import Chance
+from handflow.terms import NONE
 from handflow.training.export import read_stream_step, write_stream_model
 from handflow.training.job import Job, Outcome
 from handflow.training.loop import Batches, fit
@@ -53,6 +54,8 @@ def teach(job: Job, wishes: Wishes, out: Path) -> Outcome:
 
     variations = variations_for(job.seen)
     sample = find_all(job, sample_of(job.seen, job.seed), kit.finder, variations, paths=True)
+    if lost := set(job.labels[1:]) - {job.labels[each.label] for each in sample} - set(wishes.sketches):
+        raise HandflowError(f"nothing moves in the clips of {', '.join(sorted(lost))}; a gesture has to be a movement")
     seen = find_all(job, job.team.share(job.seen), kit.finder, variations)
     unseen = find_all(job, job.team.share(job.unseen), kit.finder, 0)
     sight = consider_appearance(job, sample, seen, base, wishes.appearance, wishes.backbone)
@@ -61,7 +64,8 @@ def teach(job: Job, wishes: Wishes, out: Path) -> Outcome:
     shown = _shown(job, sample, wishes.sketches, sight, kit.finder)
     # Ten paths are the usual job. Rehearsing paths that are to be left alone takes less.
     effort = min(8, max(0.5 if base or not sight else 0.25, (sum(map(bool, shown.values())) / 10) ** 0.6))
-    rehearsed = _rehearsed(job, shown, known, effort)
+    kept = [way for label, ways in known.items() if label not in job.labels for way in ways]
+    rehearsed = _rehearsed(job, shown, [*kept, *wishes.sketches.get(NONE, ())], effort)
 
     clips_a_class = len(job.seen) / (len(job.labels) - 1)
     real_share = max(0.2, min(2, clips_a_class / 30), 0.6 * bool(sight))
@@ -92,15 +96,16 @@ def teach(job: Job, wishes: Wishes, out: Path) -> Outcome:
             out, step, levels | dict(base.manifest.thresholds if base else {}), repeating, known | paths, look
         )
     notes = [f"It tells the gestures apart by how the hand {'looks and ' * bool(sight)}moves.", *_clashes(paths, known)]
-    return Outcome(sum(each.numel() for each in step.state_dict().values()), lesson.history, notes)
+    return Outcome(
+        sum(each.numel() for each in step.state_dict().values()), lesson.history, notes + list(dict.fromkeys(job.notes))
+    )
 
 
 def _rehearsed(
-    job: Job, shown: Mapping[int, list[Shown]], known: Mapping[str, list[Floats]], effort: float
+    job: Job, shown: Mapping[int, list[Shown]], earlier: Sequence[Floats], effort: float
 ) -> list[list[Trace]]:
     """The rendered traces, and the bare ones."""
     taught = syllabus.gestures_to_rehearse(shown)
-    earlier = [way for label, ways in known.items() if label not in job.labels for way in ways]
     strangers = syllabus.strangers_to(taught, earlier, Chance(job.seed))
     rehearsals = syllabus.rehearsals(taught, strangers, job.view if job.seen else None, effort, job.seed)
     kinds = [[each for each in rehearsals if each.traced == traced] for traced in (False, True)]

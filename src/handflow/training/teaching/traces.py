@@ -11,8 +11,9 @@ import numpy as np
 from handflow.arrays import Arrays, Floats
 from handflow.datasets.cache import Cache, content_digest, key_of
 from handflow.datasets.survey import Checked
-from handflow.motion.inputs import Motion, MotionReader
+from handflow.motion.inputs import SHORTEST_STEP_SECONDS, Motion, MotionReader
 from handflow.motion.looks import LOOK_SECONDS
+from handflow.motion.pictures import grey
 from handflow.motion.variation import Variation
 from handflow.runtime.followers import AppearanceFollower, Reading, StepFollower, read_through
 from handflow.runtime.graph import Graph
@@ -57,11 +58,13 @@ class Example:
         return (seconds - self._kept[0]) * Variation.numbered(number, self.checked.key).slowness
 
     def descriptions(self, look: Path, variations: int) -> Floats:
-        """Variations x moments x numbers: how the stroke looked halfway through, at its end, and a little after."""
+        """Variations x moments x numbers: how the stroke looked late on, at its end, and a little after."""
 
         def describe() -> Arrays:
             start, end = self.stroke[0], min(self.stroke[1], self._kept[1], self.checked.seconds)
             moments = np.array([(start + 2 * end) / 3, end + LOOK_SECONDS / 2, end + 0.6])
+            if self.stroke[1] == math.inf:  # All of a `none` clip counts.
+                moments = np.linspace(0.5, end + 0.5, 3 + int(end))
             takes = enumerate(self._takes(range(1 + variations)))
             described = [_described(frames, look, self.view, self.retimed(moments, n)) for n, frames in takes]
             return {"descriptions": np.array(described, np.float16)}
@@ -78,7 +81,10 @@ class Example:
         """The clip is decoded once for all of them."""
         clip, (first, last) = self.checked.clip, self._kept
         part = replace(clip, start=clip.start + first, end=min(clip.end, clip.start + last))
-        frames = [frame for frame in part.frames() if frame.image.size]
+        frames: list[Frame] = []
+        for frame in part.frames():
+            if not frames or frame.seconds - frames[-1].seconds > SHORTEST_STEP_SECONDS / 2:
+                frames.append(Frame(frame.seconds, grey(frame.image).view))
         return (Variation.numbered(number, self.checked.key).apply(frames) for number in numbers)
 
     def _traces(self, name: object, takes: Callable[[], Iterable[Iterable[Frame]]]) -> list[Trace]:
