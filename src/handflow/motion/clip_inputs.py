@@ -34,7 +34,8 @@ class ClipInput(pydantic.BaseModel, frozen=True):
     kind: Literal["rgb", "dis", "tvl1", "ofmt", "mei", "mhi"]
     steps: int = pydantic.Field(default=1, ge=1, le=256)
     pixels: int = pydantic.Field(ge=16, le=512)
-    crop: bool = False  # To where and when the motion is.
+    # Above 0, it is cut to where and when the motion is, but to no less than this share of the picture's side.
+    crop: float = pydantic.Field(default=0, ge=0, le=1)
 
     @property
     def is_flow(self) -> bool:
@@ -109,7 +110,7 @@ class _Reel:
         squashed = (flows / (np.abs(flows) + DIS_HALF_SPEED * DIS_PIXELS))[..., None].view(np.float32)
         return np.array([_sized(each, wanted.pixels) for each in _bytes(squashed)])
 
-    def _sampled(self, count: int, pixels: int, crop: bool) -> list[Image]:
+    def _sampled(self, count: int, pixels: int, crop: float) -> list[Image]:
         """Evenly in time or, when cropping, more closely where more happens."""
         pace = np.diff(self._times) / (self._times[-1] - self._times[0])
         if crop:
@@ -120,8 +121,8 @@ class _Reel:
         sized = {index: _sized(self._cut(index, crop), pixels) for index in set(picks)}
         return [sized[index] for index in picks]
 
-    def _cut(self, index: int, crop: bool) -> Image:
-        return self._pictures[index][self._region] if crop else self._pictures[index]
+    def _cut(self, index: int, crop: float) -> Image:
+        return self._pictures[index][self._region(crop)] if crop else self._pictures[index]
 
     @cached_property
     def _changes(self) -> Floats:
@@ -133,13 +134,18 @@ class _Reel:
         return np.array(maps)
 
     @cached_property
-    def _region(self) -> tuple[slice, slice]:
-        """A square around the motion, as far as the picture allows."""
+    def _motion(self) -> tuple[Floats, Floats, float]:
+        """The picture's size, and the motion's centre and width."""
         size = np.array(self._pictures[0].shape[1::-1])
         moments = cv2.moments(self._changes.sum(axis=0) + np.float32(1e-6))
         centre = (np.array([moments["m10"], moments["m01"]]) / moments["m00"] + 0.5) / SURVEY_SIZE * size
         spread = np.sqrt(np.array([moments["mu20"], moments["mu02"]]) / moments["m00"]) / SURVEY_SIZE * size
-        sides = np.minimum(max(4.6 * spread.max(), 0.45 * math.sqrt(size.prod())), size)
+        return size, centre, 4.6 * spread.max()
+
+    def _region(self, smallest_share: float) -> tuple[slice, slice]:
+        """A square around the motion, as far as the picture allows."""
+        size, centre, width = self._motion
+        sides = np.minimum(max(width, smallest_share * math.sqrt(size.prod())), size)
         corner = (centre - sides / 2).clip(0, size - sides)
         (left, top), (right, bottom) = corner.astype(int), np.ceil(corner + sides).astype(int)
         return slice(top, bottom), slice(left, right)

@@ -12,7 +12,7 @@ DEFAULT_BACKBONE = "mobilenetv2_100.ra_in1k"
 
 class Settings(pydantic.BaseModel, frozen=True, extra="forbid"):
     pixels: int = Field(ge=16, le=512)
-    crop: bool = False  # To where and when the motion is.
+    crop: float = Field(default=0, ge=0, le=1)  # As for ClipInput.
     norm: bool = False  # Batch norm, which folds into the weights on export.
 
     @property

@@ -61,9 +61,14 @@ def taught_scene(gestures: Sequence[Gesture | None], view: View | None, chance: 
         mix = replace(mix, shots=(1, 1.5, 1, 6.5) if view is View.FIRST_PERSON else (3, 3.5, 2.5, 1))
     degrees = chance.uniform(-60, 60) * chance.odds(TILTED_SHARE)
     stage = _stage(mix, chance)
-    _perform(
-        [g and replace(g, paths=tuple(turned(p, -degrees) for p in g.paths)) for g in gestures], stage, mix, chance
-    )
+    # A slow stroke before one's own eyes is a gesture. Seen from across a room, it is someone standing up.
+    paced = (stage.shot is Shot.FIRST_PERSON) == (view is View.FIRST_PERSON)
+
+    def staged(gesture: Gesture) -> Gesture:
+        paths = tuple(turned(path, -degrees) for path in gesture.paths)
+        return replace(gesture, paths=paths, seconds=gesture.seconds if paced else None)
+
+    _perform([each and staged(each) for each in gestures], stage, mix, chance)
     scene = stage.scene(chance.weighted(_RATES))
     roll = cmath.rect(chance.uniform(0.7, 1), math.radians(degrees)) if degrees else 1
     return replace(scene, sensor=replace(scene.sensor, roll=roll))

@@ -40,7 +40,7 @@ class Stage:
     """Builds a scene, one action after another."""
 
     def __init__(self, shot: Shot, chance: Chance, pointing: bool = False, aspect: float | None = None) -> None:
-        self._chance = chance
+        self.shot, self._chance = shot, chance
         self._camera = Camera.place(shot, aspect or chance.weighted(ASPECTS), chance)
         self._actor = Actor.at_rest(chance, seated=chance.odds(0.25 if shot is Shot.FAR else 0.6))
         self._performer = Performer(self._actor, self._camera, chance, pointing)

@@ -73,7 +73,7 @@ def rebuild(out: Path, work: Path, scenes: int, steps: int, seed: int, progress:
     starter_steps = math.ceil(steps * STARTER_SHARE)
     rendered, traced = seen[INVENTIONS] + known, seen[TRACED_INVENTIONS]
     starter = train_starter(encoder, first, rendered, traced, everyday, starter_steps, folder / "starter", progress)
-    write_kit(out, Kit(finder.finder, starter, everyday))
+    write_kit(out, Kit(finder.finder, starter, everyday), [cast(GestureHead, lesson.heads["commands"]), first])
 
 
 def save_models(lesson: BuiltInLesson, out: Path) -> None:

@@ -22,7 +22,7 @@ export function toast(text, { bad = false, undo } = {}) {
   setTimeout(() => note.remove(), bad || undo ? 10000 : 3000);
 }
 
-// A small drawing of a path, with a dot where it starts.
+// A small drawing of a path, with a dot where it starts and an arrowhead near its end.
 export function glyph(points = []) {
   const svg = (tag, attributes) => {
     const made = document.createElementNS($("paper").namespaceURI, tag);
@@ -33,7 +33,11 @@ export function glyph(points = []) {
   const size = Math.max(...ranges.map(([low, high]) => high - low));
   const fitted = points.map((point) => point.map((value, axis) => (value - (ranges[axis][0] + ranges[axis][1]) / 2) / size));
   const [cx, cy] = fitted[0] ?? [0, 0];
-  const drawing = svg("svg", { class: "glyph", viewBox: "-.65 -.65 1.3 1.3", "aria-hidden": true });
-  drawing.append(svg("polyline", { points: fitted.join(" ") }), svg("circle", { cx, cy, r: 0.11 }));
+  const [[x0, y0] = [], [x1, y1] = []] = fitted.slice(Math.floor(0.8 * (fitted.length - 1)));
+  const barb = (turn) => [x1 - 0.28 * Math.cos(turn), y1 - 0.28 * Math.sin(turn)];
+  const heading = Math.atan2(y1 - y0, x1 - x0);
+  const arrow = fitted.length ? [barb(heading - 0.6), [x1, y1], barb(heading + 0.6)] : [];
+  const drawing = svg("svg", { class: "glyph", viewBox: "-.7 -.7 1.4 1.4", "aria-hidden": true });
+  drawing.append(...[fitted, arrow].map((line) => svg("polyline", { points: line.join(" ") })), svg("circle", { cx, cy, r: 0.11 }));
   return drawing;
 }

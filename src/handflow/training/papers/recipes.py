@@ -80,18 +80,20 @@ _PARTS = {
         {"optimiser": "adam", "rate": 1e-2, "batch": 16, "epochs": 50, "keep": "best", "degrees": 20, "zoom": 0.2},
     ),
     (RecipeName.FAST, "c3d"): (
-        C3DSettings(pixels=16, input="dis", crop=True, norm=True),
-        _FAST | {"rate": 1e-3, "batch": 16, "epochs": 60, "most_clips": 20_000, "jitter": 0.15},
+        C3DSettings(pixels=16, input="dis", crop=0.2, norm=True),
+        _FAST
+        | {"rate": 2e-3, "batch": 16, "epochs": 60, "most_clips": 14_000}
+        | {"degrees": 10, "shift": 0.15, "zoom": 0.3, "jitter": 0.1},
     ),
     (RecipeName.FAST, "ofmt-cnn"): (
-        TemplateSettings(pixels=32, crop=True, norm=True),
+        TemplateSettings(pixels=32, crop=0.2, norm=True),
         _FAST | {"rate": 1e-3, "batch": 32, "epochs": 120, "most_clips": 60_000},
     ),
     (RecipeName.FAST, "mobilenet-lstm"): (
         TwoStreamSettings(
             pixels=192,
             frames=8,
-            crop=True,
+            crop=0.45,
             norm=True,
             flow="dis",
             flow_depth=1,

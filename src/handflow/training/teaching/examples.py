@@ -92,7 +92,7 @@ def sources_of(found: Sequence[Found], share: float) -> list[Source]:
 @lru_cache(maxsize=1000)  # The rest are read from the cache on disk.
 def _pieces(found: Found) -> list[Piece]:
     example, pieces, name = found.example, [], str(found.label)
-    for number, trace in enumerate([example.original(), *example.varied()]):
+    for number, trace in enumerate(example.traces()):
         retimed = partial(example.retimed, number=number) if number else np.asarray
         if found.label:
             start, end = retimed(np.array(example.stroke))

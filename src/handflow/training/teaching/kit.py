@@ -1,5 +1,7 @@
 """What teaching needs besides the built-in encoder: the stroke finder, the starter, and everyday motion."""
 
+import math
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,6 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.optim import Optimizer
 
+from handflow.arrays import Floats
 from handflow.files import replacing
 from handflow.networks.finder import StrokeFinder
 from handflow.networks.path import TRACK
@@ -17,12 +20,14 @@ from handflow.runtime.model_file import BUILT_IN_FOLDER
 from handflow.simulate.corpus import SPAN
 from handflow.training.batches import Group, Pool
 from handflow.training.lesson import LOSS, Lesson, muon_and_adamw, rise_and_fall
+from handflow.training.teaching.rows import HELD_OUT
 from handflow.training.teaching.starter import FIGURES
 from handflow.training.teaching.traces import Trace
 from handflow.training.tracing import with_slips
 
 KIT_NAME = "teaching.npz"
-EVERYDAY_SCENES = 1000
+EVERYDAY_SCENES, HARD_SCENES = 2000, 1300
+DULLED = 0.4  # With this much of the embedding, a built-in head makes the mistakes of a briefly taught one.
 _TRACK_UNIT, _EMBEDDING_UNIT = 1 / 250, 1 / 4  # Both are below the noise that training adds, and keep the file small.
 
 
@@ -56,14 +61,20 @@ class Kit(NamedTuple):
     everyday: list[Trace]
 
 
-@torch.no_grad()
-def write_kit(folder: Path, kit: Kit) -> None:
-    """A third of the scenes that are kept are those that come nearest to setting off the starter."""
+def write_kit(folder: Path, kit: Kit, built_in: Sequence[GestureHead]) -> None:
+    """Most of the scenes that are kept are those that come nearest to setting off some head.
+
+    The ones that teaching holds out are ordinary, since it calibrates on them.
+    """
     scenes = [each.features for each in kit.everyday]
-    verdicts = (kit.starter(torch.tensor(each).float()[None], torch.zeros(1, STATE))[0] for each in scenes)
-    calm = [float(verdict.event.softmax(2)[..., 0].min()) for verdict in verdicts]
-    by_merit = dict.fromkeys([*np.argsort(calm)[: EVERYDAY_SCENES // 3].tolist(), *range(len(scenes))])
-    kept = [scenes[index] for index in sorted(list(by_merit)[:EVERYDAY_SCENES])]
+    judges = [(kit.starter, 1.0), *((head, DULLED) for head in built_in)]
+    ranks = np.argsort([[_calm(head, scene, share) for scene in scenes] for head, share in judges]).argsort()
+    held_out = scenes[: math.ceil(min(len(scenes), EVERYDAY_SCENES) / HELD_OUT)]
+    hardest = [index for index in ranks.sum(axis=0).argsort().tolist() if index >= len(held_out)][:HARD_SCENES]
+    chosen = list(dict.fromkeys([*hardest, *range(len(held_out), len(scenes))]))[: EVERYDAY_SCENES - len(held_out)]
+    kept = [scenes[index] for index in chosen]
+    for index, scene in enumerate(held_out):
+        kept.insert(index * HELD_OUT, scene)
     track, embedding = np.split(np.concatenate(kept).astype(np.float32).T, [TRACK])
     weights = nn.ModuleDict({"finder": kit.finder, "starter": kit.starter}).state_dict()
     arrays = {
@@ -74,6 +85,13 @@ def write_kit(folder: Path, kit: Kit) -> None:
     }
     with replacing(folder / KIT_NAME) as draft:
         np.savez_compressed(draft, allow_pickle=False, **arrays)
+
+
+@torch.no_grad()
+def _calm(head: GestureHead, scene: Floats, embedding_share: float) -> float:
+    features = torch.tensor(scene).float()[None]
+    features[..., TRACK:] *= embedding_share
+    return float(head(features, torch.zeros(1, STATE))[0].event.softmax(2)[..., 0].min())
 
 
 def read_kit() -> Kit:

@@ -1,5 +1,7 @@
 """A new head learns from the frozen encoder's features."""
 
+from dataclasses import dataclass
+
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -12,26 +14,36 @@ from handflow.training.targets import IGNORED, Targets, step_losses
 from handflow.training.teaching.rows import Rows
 from handflow.training.tracing import traced_features, with_slips
 
-LEARNING_RATE = 3e-3
-DUE_WEIGHT = 2.5  # An event is due on few steps.
+
+@dataclass(frozen=True)
+class Manner:
+    """How a head trades misses against false events. The defaults are the starter's."""
+
+    rate: float = 4e-3
+    bend: float = 0.1  # Of the paths.
+    none_weight: float = 1  # Of answering `none` for a whole clip.
+    due_weight: float = 1  # Of the few steps on which an event is due.
+    everyday_share: float = 0.25
+
+    @classmethod
+    def for_teaching(cls, clips_a_class: float) -> "Manner":
+        """A few clips say little about what a gesture may look like, so they are matched loosely."""
+        strictness = min(1, max(0.12, 0.08 * clips_a_class))
+        return cls(rate=3e-3, bend=0.23 - 0.13 * strictness, none_weight=strictness, due_weight=2.5, everyday_share=0.3)
 
 
 class TeachingLesson(Lesson):
     most_threads = 1  # A second gains a fifth on an idle machine, and loses far more on a busy one.
 
-    def __init__(self, head: GestureHead, starter: GestureHead, steps: int, strictness: float) -> None:
-        """`starter` already knows strokes, and what raising and lowering a hand look like.
-
-        `strictness`, up to 1, is how well the examples show what the gestures may look like. The less they do, the more
-        paths are bent, and the less it costs to take some other movement in a clip for a gesture.
-        """
+    def __init__(self, head: GestureHead, starter: GestureHead, steps: int, manner: Manner) -> None:
+        """`starter` already knows strokes, and what raising and lowering a hand look like."""
         super().__init__()
-        self.head, self._steps, self._strictness = head, steps, strictness
+        self.head, self._steps, self._manner = head, steps, manner
         head.memory.load_state_dict(starter.memory.state_dict())
         head.verdict[0].load_state_dict(starter.verdict[0].state_dict())
 
     def optimisers(self) -> list[Optimizer]:
-        return muon_and_adamw(self.parameters(), LEARNING_RATE)
+        return muon_and_adamw(self.parameters(), self._manner.rate)
 
     def rate_share(self, step: int) -> float:
         return rise_and_fall(step, self._steps, 20)
@@ -49,8 +61,8 @@ class TeachingLesson(Lesson):
         event, summary, timing = step_losses(verdict, wanted)
         # A false event takes only one bad step, so the worst step of every few seconds counts apart from the mean.
         worst = functional.max_pool1d(event * (wanted.event == 0), 44).mean()
-        event = event * torch.where(wanted.event > 0, DUE_WEIGHT, 1)
-        summary = summary * torch.where(wanted.summary > 0, 1, self._strictness)
+        event = event * torch.where(wanted.event > 0, self._manner.due_weight, 1)
+        summary = summary * torch.where(wanted.summary > 0, 1, self._manner.none_weight)
         loss = 2 * (event + 0.1 * timing + summary * (0.15 + 8 * ends)).mean() + 0.05 * worst
         if verdict.claim is not None:
             wrong = functional.binary_cross_entropy_with_logits(verdict.claim[..., 0], claim.float(), reduction="none")
@@ -63,11 +75,15 @@ class TeachingLesson(Lesson):
             return features
         position, velocity, rest, embedding = features.tensor_split([2, 4, TRACK], dim=2)
         rows = len(features)
-        bend = torch.eye(2, device=self.device) + (0.23 - 0.13 * self._strictness) * torch.randn(
-            rows, 2, 2, device=self.device
-        )
+        bend = torch.eye(2, device=self.device) + self._manner.bend * torch.randn(rows, 2, 2, device=self.device)
         shift = 0.06 * torch.randn(rows, 1, 2, device=self.device)
         kept = (torch.rand(rows, 1, 1, device=self.device) * 2 - 0.4).clamp(0, 1)
         return torch.cat(
-            [position @ bend + shift, velocity @ bend, rest, functional.dropout(embedding, 0.2) * kept], dim=2
+            [
+                position @ bend + shift,
+                velocity @ bend,
+                rest,
+                functional.dropout(embedding, 0.2) * kept,
+            ],
+            dim=2,
         )

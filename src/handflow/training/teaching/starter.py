@@ -14,7 +14,7 @@ from handflow.networks.stream import GestureHead, MotionEncoder
 from handflow.simulate.corpus import SPAN, Take
 from handflow.terms import Progress
 from handflow.training.loop import fit, has_fast_bfloat16
-from handflow.training.teaching.lesson import TeachingLesson
+from handflow.training.teaching.lesson import Manner, TeachingLesson
 from handflow.training.teaching.rows import batch_of, source_of
 from handflow.training.teaching.traces import Trace, bare_trace
 
@@ -51,17 +51,23 @@ def train_starter(
         relabel = (np.array([(next(nearest), *times) for _, *times in take.spans.tolist()], SPAN) for take in takes)
         return [replace(encoded(encoder, take), spans=spans) for take, spans in zip(takes, relabel, strict=True)]
 
-    gestures, bare = relabelled(rendered), relabelled(traced)
+    gestures, bare, manner = relabelled(rendered), relabelled(traced), Manner()
     seen, unseen = (
         partial(
             batch_of,
-            ([source_of(0.75, gestures, held), source_of(0.25, everyday, held)], [source_of(1, bare, held)]),
+            (
+                [
+                    source_of(1 - manner.everyday_share, gestures, held),
+                    source_of(manner.everyday_share, everyday, held),
+                ],
+                [source_of(1, bare, held)],
+            ),
             ROWS,
             (held,),
         )
         for held in (False, True)
     )
-    lesson = TeachingLesson(GestureHead(FIGURES), first, steps, strictness=1)
+    lesson = TeachingLesson(GestureHead(FIGURES), first, steps, manner)
     fit(lesson, seen, steps, 1000, unseen, 20, folder, progress)
     return lesson.head
 

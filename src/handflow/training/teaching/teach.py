@@ -24,7 +24,7 @@ from handflow.training.teaching import syllabus
 from handflow.training.teaching.calibration import thresholds
 from handflow.training.teaching.examples import Found, find_all, sample_of, sources_of, variations_for
 from handflow.training.teaching.kit import read_kit
-from handflow.training.teaching.lesson import TeachingLesson
+from handflow.training.teaching.lesson import Manner, TeachingLesson
 from handflow.training.teaching.readout import TROUBLED
 from handflow.training.teaching.rows import HELD_OUT, batch_of, source_of
 from handflow.training.teaching.sight import Sight, consider_appearance
@@ -68,18 +68,22 @@ def teach(job: Job, wishes: Wishes, out: Path) -> Outcome:
     rehearsed = _rehearsed(job, shown, [*kept, *wishes.sketches.get(NONE, ())], effort)
 
     clips_a_class = len(job.seen) / (len(job.labels) - 1)
-    real_share = max(0.2, min(2, clips_a_class / 30), 0.6 * bool(sight))
+    manner = Manner.for_teaching(clips_a_class)
+    real_share = max(0.2, min(0.45, 0.09 * clips_a_class), min(2, clips_a_class / 30), 0.6 * bool(sight))
 
     def batches(found: Sequence[Found], held_out: bool) -> Batches:
         rendered, bare = (source_of(0.45 * min(1, 2 * effort), traces, held_out) for traces in rehearsed)
-        sources = [*sources_of(found, real_share), rendered, source_of(0.3, kit.everyday, held_out)], [bare]
+        sources = (
+            [*sources_of(found, real_share), rendered, source_of(manner.everyday_share, kit.everyday, held_out)],
+            [bare],
+        )
         counts = [math.ceil(count / job.team.size) for count in ROWS]
         return partial(batch_of, sources, counts, (job.seed, job.team.rank, held_out))
 
     steps = wishes.steps or max(int(FEWEST_STEPS * max(1, effort)), int(STEPS_FOR_A_CLIP * len(job.seen)))
     torch.manual_seed(job.seed)
     teaching = Teaching(job.labels[1:], adds=bool(base))
-    lesson = TeachingLesson(teaching.head, kit.starter, steps, strictness=min(1, max(0.12, 0.08 * clips_a_class)))
+    lesson = TeachingLesson(teaching.head, kit.starter, steps, manner)
     in_a_round, checks = min(1000, math.ceil(steps / FEWEST_ROUNDS)), min(60, 8 + len(job.unseen) // 30)
     fit(lesson, batches(seen, False), steps, in_a_round, batches(unseen, True), checks, job.folder, job.progress)
 
@@ -87,8 +91,13 @@ def teach(job: Job, wishes: Wishes, out: Path) -> Outcome:
     step = StreamStep(built_in.encoder, [*earlier, teaching])
     paths = {job.labels[index]: [each.path for each in ways] for index, ways in shown.items() if ways}
     if job.team.leads:
-        swipes = [syllabus.is_swipe(ways) for ways in shown.values()]
-        levels = dict(zip(job.labels[1:], thresholds(teaching.head, kit.everyday[::HELD_OUT], swipes), strict=True))
+        swipes = [label for label, ways in shown.items() if syllabus.is_swipe(ways)]
+        made = [
+            trace for each in sample if each.label in swipes and clips_a_class >= 4 for trace in each.example.traces()
+        ]
+        levels = dict(
+            zip(job.labels[1:], thresholds(teaching.head, kit.everyday[::HELD_OUT], swipes, made), strict=True)
+        )
         look, repeating = sight.look if sight else None, base.manifest.repeating if base else ()
         if base and base.manifest.backbone:
             look = base.manifest.backbone, base.graphs["look"]
@@ -142,7 +151,7 @@ def _shown(
 
 def _readings_of(example: Example, finder: StrokeFinder) -> list[Shown]:
     """Each variation of a clip gives a slightly different path. The most typical are the least likely to be errors."""
-    strokes = [find_stroke(finder, each.features, each.seconds) for each in (example.original(), *example.varied())]
+    strokes = [find_stroke(finder, each.features, each.seconds) for each in example.traces()]
     paths = [stroke.path for stroke in strokes]
     typical = distances(paths, paths).sum(axis=1).argsort()[:READINGS_OF_A_CLIP]
     return [Shown(paths[index], strokes[index].end - strokes[index].start) for index in typical[: 1 + len(paths) // 2]]

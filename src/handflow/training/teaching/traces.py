@@ -53,6 +53,9 @@ class Example:
             return []
         return self._traces((self.stroke, self.variations), partial(self._takes, range(1, 1 + self.variations)))
 
+    def traces(self) -> list[Trace]:
+        return [self.original(), *self.varied()]
+
     def retimed(self, seconds: Floats, number: int) -> Floats:
         """Times in the clip, as they are in a variation."""
         return (seconds - self._kept[0]) * Variation.numbered(number, self.checked.key).slowness
