@@ -1,6 +1,10 @@
 """What holds for every architecture."""
 
 import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import onnxruntime
@@ -94,6 +98,13 @@ def test_the_export_describes_its_graphs(file, tmp_path):
         outputs = onnxruntime.InferenceSession(tmp_path / name).run(list(graph["outputs"]), inputs)
         assert [list(each.shape) for each in outputs] == [each["shape"] for each in graph["outputs"].values()]
         assert graph["inputs"].get("state") == graph["outputs"].get("next_state")
+
+
+def test_the_manual_s_example_runs_the_export(swipe_clip, tmp_path):
+    program = (Path(__file__).parent.parent / "docs" / "export.md").read_text().split("```python")[1].split("```")[0]
+    cli("export", "commands", "--out", tmp_path / "exported")
+    shutil.copy(swipe_clip, tmp_path / "clip.mp4")
+    assert subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True) == "swipe_left\n"
 
 
 @pytest.mark.parametrize("file", ["commands", "by_sight", Architecture.C3D_OFMT], indirect=True)

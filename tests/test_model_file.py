@@ -1,6 +1,8 @@
 import json
 import zipfile
 
+import onnx
+import onnxruntime
 import pytest
 
 import handflow
@@ -44,6 +46,15 @@ def test_a_truncated_model_is_refused(tmp_path):
     (tmp_path / "mine.handflow").write_bytes(BUILT_IN.read_bytes()[:100_000])
     with pytest.raises(HandflowError, match="is damaged"):
         handflow.load(tmp_path / "mine.handflow")
+
+
+def test_a_graph_cannot_take_its_weights_from_another_file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with zipfile.ZipFile(BUILT_IN) as archive:
+        onnx.save(onnx.load_from_string(archive.read("step.onnx")), "step.onnx", save_as_external_data=True)
+    onnxruntime.InferenceSession("step.onnx")  # It is a good graph, where that is allowed.
+    with pytest.raises(HandflowError, match="network is damaged"):
+        handflow.load(altered(tmp_path / "mine.handflow", (tmp_path / "step.onnx").read_bytes()))
 
 
 def test_the_graph_holds_no_paths_from_training():

@@ -12,7 +12,13 @@ def test_the_wheel_holds_everything_that_runs(tmp_path, swipe_clip):
         capture_output=True,
     )
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
-        assert {"handflow/py.typed", "handflow/simulate/pen_digits.npy"} <= set(wheel.namelist())
+        assert {
+            "handflow/py.typed",
+            "handflow/simulate/pen_digits.npy",
+            "handflow/models/teaching.npz",
+            "handflow/studio/page/app.js",
+            "handflow/evaluation/report.html",
+        } <= set(wheel.namelist())
         wheel.extractall(tmp_path)
     program = f"import handflow; print(handflow.__file__, handflow.load().classify({str(swipe_clip)!r}).label)"
     done = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True, capture_output=True, text=True)

@@ -23,7 +23,7 @@ from handflow.training.loop import Batches, fit
 from handflow.training.teaching import syllabus
 from handflow.training.teaching.calibration import thresholds
 from handflow.training.teaching.examples import Found, find_all, sample_of, sources_of, variations_for
-from handflow.training.teaching.kit import read_kit
+from handflow.training.teaching.kit import Kit, read_kit
 from handflow.training.teaching.lesson import Manner, TeachingLesson
 from handflow.training.teaching.readout import TROUBLED
 from handflow.training.teaching.rows import HELD_OUT, batch_of, source_of
@@ -35,6 +35,7 @@ from handflow.training.teaching.traces import Example, Rehearsal, Trace
 FEWEST_STEPS, FEWEST_ROUNDS = 400, 3
 ROWS = 14, 8  # Of encoded traces, and of bare ones.
 READINGS_OF_A_CLIP = 8
+FEWEST_TO_CALIBRATE = 4  # Clips a class. With fewer, a head is too sure of the ones that it has seen.
 STEPS_FOR_A_CLIP = 0.4  # A batch holds about 30 clips, so a large dataset is gone through about a dozen times.
 
 
@@ -91,23 +92,23 @@ def teach(job: Job, wishes: Wishes, out: Path) -> Outcome:
     step = StreamStep(built_in.encoder, [*earlier, teaching])
     paths = {job.labels[index]: [each.path for each in ways] for index, ways in shown.items() if ways}
     if job.team.leads:
-        swipes = [label for label, ways in shown.items() if syllabus.is_swipe(ways)]
-        made = [
-            trace for each in sample if each.label in swipes and clips_a_class >= 4 for trace in each.example.traces()
-        ]
-        levels = dict(
-            zip(job.labels[1:], thresholds(teaching.head, kit.everyday[::HELD_OUT], swipes, made), strict=True)
-        )
-        look, repeating = sight.look if sight else None, base.manifest.repeating if base else ()
-        if base and base.manifest.backbone:
-            look = base.manifest.backbone, base.graphs["look"]
-        write_stream_model(
-            out, step, levels | dict(base.manifest.thresholds if base else {}), repeating, known | paths, look
-        )
-    notes = [f"It tells the gestures apart by how the hand {'looks and ' * bool(sight)}moves.", *_clashes(paths, known)]
-    return Outcome(
-        sum(each.numel() for each in step.state_dict().values()), lesson.history, notes + list(dict.fromkeys(job.notes))
-    )
+        levels = _thresholds(job, teaching, kit, shown, sample if clips_a_class >= FEWEST_TO_CALIBRATE else [])
+        look = sight.look if sight else None
+        if base:
+            levels |= base.manifest.thresholds
+            look = (base.manifest.backbone, base.graphs["look"]) if base.manifest.backbone else look
+        write_stream_model(out, step, levels, base.manifest.repeating if base else (), known | paths, look)
+    means = f"It tells the gestures apart by how the hand {'looks and ' * bool(sight)}moves."
+    notes = [means, *_clashes(paths, known), *dict.fromkeys(job.notes)]
+    return Outcome(sum(each.numel() for each in step.state_dict().values()), lesson.history, notes)
+
+
+def _thresholds(
+    job: Job, teaching: Teaching, kit: Kit, shown: Mapping[int, list[Shown]], sample: Sequence[Found]
+) -> dict[str, float]:
+    swipes = [label for label, ways in shown.items() if syllabus.is_swipe(ways)]
+    made = [trace for each in sample if each.label in swipes for trace in each.example.traces()]
+    return dict(zip(job.labels[1:], thresholds(teaching.head, kit.everyday[::HELD_OUT], swipes, made), strict=True))
 
 
 def _rehearsed(

@@ -63,6 +63,10 @@ def reproduce(study: Study, dataset: Dataset, backbones: bool) -> None:
         ("Fusion", "Here (95% interval)", "Paper", "Million parameters"),
         [(name, cards[name].summary, VARIANTS[name][1], f"{run.parameters / 1e6:.1f}") for name, run in runs.items()],
     )
+    page.curves({name: [run.history] for name, run in runs.items()})
+    page.confusions({"Sum": cards["Sum"]})
+    page.templates(list({clip.label: clip for clip in clips if clip.label != NONE}.values()), study.request.view)
+    page.write()  # The larger backbones take hours on a CPU.
     rows = []
     for name, (source, parameters, megabytes, accuracy, seconds) in BACKBONES.items() if backbones else ():
         try:
@@ -83,9 +87,6 @@ def reproduce(study: Study, dataset: Dataset, backbones: bool) -> None:
     if rows:
         header = "Backbone", "Accuracy", "Million parameters", "MB", "Seconds from file to label"
         page.table("Table 3, with the paper's figures in brackets", header, rows)
-    page.curves({name: [run.history] for name, run in runs.items()})
-    page.confusions({"Sum": cards["Sum"]})
-    page.templates(list({clip.label: clip for clip in clips if clip.label != NONE}.values()), study.request.view)
 
 
 def seconds_a_gesture(model: Path, clips: Sequence[Clip], view: View) -> float:
