@@ -3,7 +3,8 @@
     python benchmarks/scale.py FOLDER [CLIPS...]
 
 A clip is 36 JPEG frames, 100 pixels high, at 12 a second. Each scene is filmed as ten clips, cropped differently.
-Training is held to 600 steps, since its memory does not depend on their number. Needs Linux, for /proc.
+Training is held to 600 steps, since its memory does not depend on their number, and to the motion stream.
+Needs Linux, for /proc.
 """
 
 import os
@@ -31,6 +32,9 @@ GESTURES = (*vocabulary("commands"), None)
 
 def write_scene(root, number):
     chance, gesture = Chance(77, number), GESTURES[number % len(GESTURES)]
+    rows = [f"{number * CROPS + crop};{gesture.label if gesture else 'Doing other things'}\n" for crop in range(CROPS)]
+    if (root / str((number + 1) * CROPS - 1) / f"{FRAMES:05}.jpg").exists():
+        return rows
     stage = Stage(chance.pick([Shot.CLOSE, Shot.MEDIUM]), chance, aspect=16 / 9)
     stage.trimmed(gesture) if gesture else idle(stage, chance)
     images = [frame.image for frame in islice(frames_of(stage.scene(12, harsh=False), View.FACING, 110), FRAMES)]
@@ -39,7 +43,7 @@ def write_scene(root, number):
         folder.mkdir(parents=True, exist_ok=True)
         for index, image in zip(range(1, FRAMES + 1), chain(images, repeat(images[-1])), strict=False):
             cv2.imwrite(str(folder / f"{index:05}.jpg"), image[crop : crop + 100, 2 * crop : 2 * crop + 176, ::-1])
-    return [f"{number * CROPS + crop};{gesture.label if gesture else 'Doing other things'}\n" for crop in range(CROPS)]
+    return rows
 
 
 def peak_megabytes(pid):
@@ -66,6 +70,7 @@ def main(folder, *sizes):
                 "handflow",
                 "train",
                 folder,
+                "--no-appearance",
                 "--steps",
                 str(STEPS),
                 "--out",
