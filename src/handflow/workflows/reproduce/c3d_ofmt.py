@@ -44,7 +44,7 @@ def reproduce(study: Study, dataset: Dataset, second: Dataset | None, count: int
     histories, validation, chosen = defaultdict(list), [], []
     parts = folds(clips, count, study.request.seed, study.grouped)[:run]
     for index, held in enumerate(parts, 1):
-        seen, unseen = for_learning(without(clips, held), study.request.seed, insist=True, grouped=study.grouped)
+        seen, unseen = for_learning(without(clips, held), study.request.seed, insist=True)
         if not unseen:
             raise HandflowError(f"{dataset.path}: has too few clips of some class to validate on")
         runs = {name: study.train(f"{name}, fold {index}", *model, seen, unseen) for name, model in models.items()}
