@@ -189,13 +189,12 @@ def inspect(
     """Show what is in a dataset or model, and what is wrong with it."""
     from handflow.datasets.layouts import read_dataset
     from handflow.datasets.survey import survey
-    from handflow.runtime.model import Model
-    from handflow.runtime.model_file import SUFFIX, read_model_file
+    from handflow.runtime.model import read_usable
+    from handflow.runtime.model_file import SUFFIX
 
     with Failures() as failures:
         if subject.lower().endswith(SUFFIX) or (subject in BUILT_IN_MODELS and not Path(subject).exists()):
-            file = read_model_file(subject)
-            Model(file)  # Refuses a damaged one.
+            file = read_usable(subject)
             facts = file.manifest.description | {"bytes": file.path.stat().st_size}
             (show_json if as_json else tables.show_facts)(facts)
             return

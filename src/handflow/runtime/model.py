@@ -126,6 +126,13 @@ def load(model: str | os.PathLike[str] = "commands") -> Model:
     return Model(read_model_file(model if isinstance(model, str) else Path(model)))
 
 
+def read_usable(model: str | Path) -> ModelFile:
+    """For work on the file itself. It is refused wherever `load` would refuse it."""
+    file = read_model_file(model)
+    Model(file)
+    return file
+
+
 def _trial_frames() -> list[Frame]:
     """Enough change to run every graph once, so that a damaged one is found on loading."""
     pictures = np.zeros((2, 32, 32, 3), np.uint8)

@@ -14,8 +14,7 @@ from handflow.evaluation.events import Watched, score_events
 from handflow.evaluation.metrics import Answer, Scorecard
 from handflow.evaluation.report import Evaluation
 from handflow.parallel import in_processes
-from handflow.runtime.model import Model, load
-from handflow.runtime.model_file import read_model_file
+from handflow.runtime.model import Model, load, read_usable
 from handflow.terms import Progress, Split, View
 from handflow.video.sources import read_frames
 
@@ -76,8 +75,7 @@ def evaluate(
     model: str, dataset: Dataset, view: View, split: Split | None, events: bool | None, progress: Progress
 ) -> Evaluation:
     """Without a `split`, a dataset that has them is scored on test, or else val. Spans of videos bring `events`."""
-    file = read_model_file(model)
-    Model(file)  # Refuses a damaged one.
+    file = read_usable(model)
     if not dataset.clips:
         raise HandflowError(f"{dataset.path}: holds sketches, and no clips to score")
     present = {clip.split for clip in dataset.clips}

@@ -9,8 +9,8 @@ from handflow.errors import HandflowError
 from handflow.extras import need
 from handflow.files import replacing
 from handflow.runtime.graph import Graph, Recorder
-from handflow.runtime.model import Model
-from handflow.runtime.model_file import SUFFIX, ModelFile, read_model_file, write_model_file
+from handflow.runtime.model import Model, read_usable
+from handflow.runtime.model_file import SUFFIX, ModelFile, write_model_file
 from handflow.simulate.chance import Chance
 from handflow.simulate.clips import frames_of
 from handflow.simulate.repertoire import practice_scene
@@ -23,8 +23,7 @@ CALIBRATION_CLIPS = 16
 
 def export(model: str, out: Path, int8: bool, calibration: Path | None, view: View) -> list[Path]:
     """With `int8` there is a model file too, so that `eval` can say what was lost."""
-    file = read_model_file(model)
-    Model(file)  # Refuses a damaged one.
+    file = read_usable(model)
     if calibration and not int8:
         raise HandflowError("--calibrate goes with --int8")
     graphs = _quantised(file, _clips(calibration), view) if int8 else file.graphs

@@ -17,8 +17,8 @@ from handflow.datasets.survey import Checked, check
 from handflow.errors import HandflowError
 from handflow.extras import need
 from handflow.files import check_writable
-from handflow.runtime.model import Model
-from handflow.runtime.model_file import SUFFIX, ModelFile, read_model_file
+from handflow.runtime.model import read_usable
+from handflow.runtime.model_file import SUFFIX, ModelFile
 from handflow.simulate.given_paths import read_paths
 from handflow.terms import MOST_GESTURES, NONE, Architecture, Progress, RecipeName, View
 from handflow.training.job import Job, Outcome
@@ -162,8 +162,7 @@ def fingerprint(clips: Sequence[Checked]) -> str:
 def _base(request: Request) -> ModelFile | None:
     if request.base is None:
         return None
-    base = read_model_file(request.base)
-    Model(base)  # Refuses a damaged one.
+    base = read_usable(request.base)
     if base.manifest.architecture is not Architecture.STREAM:
         raise HandflowError(f"{base.path}: is a {base.manifest.architecture} model, and --from needs a stream model")
     return base
