@@ -47,7 +47,7 @@ class StepFollower:
         self._state = self._graph.zeros("state")
 
     def read(self, frame: Frame) -> Reading | None:
-        motion = self._reader.read(frame.image, frame.seconds) if self._reader.wants(frame.seconds) else None
+        motion = self._reader.read(frame.rough, frame.seconds) if self._reader.wants(frame.seconds) else None
         if motion and self._appearance:
             self._appearance.read(frame.image, motion)
         return self.step(motion) if motion else None

@@ -22,6 +22,11 @@ class Frame:
         del self._load  # It holds the full-size picture.
         return image
 
+    @property
+    def rough(self) -> Image:
+        """Enough to measure motion on, as cheaply as it can be had: upright, grey or RGB, and perhaps small."""
+        return self.image
+
 
 def fitted_size(width: float, height: float) -> tuple[int, int]:
     """No larger than LONGEST_SIDE."""

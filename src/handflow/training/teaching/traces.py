@@ -140,7 +140,7 @@ def _described(frames: Iterable[Frame], look: Path, view: View, moments: Floats)
     for frame in frames:
         if frame.seconds > moments[-1]:
             break
-        if reader.wants(frame.seconds) and (motion := reader.read(frame.image, frame.seconds)):
+        if reader.wants(frame.seconds) and (motion := reader.read(frame.rough, frame.seconds)):
             appearance.read(frame.image, motion)
             descriptions[(moments >= frame.seconds) | ~descriptions.any(axis=1)] = appearance.description
     return descriptions
