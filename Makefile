@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint models
+.PHONY: demo test lint bench models
 
 demo: .venv/base-installed
 	$(BIN)/handflow demo
@@ -15,6 +15,9 @@ lint: .venv/dev-installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+bench: .venv/dev-installed
+	$(BIN)/python benchmarks/run.py
 
 # glibc would otherwise hand every large tensor back to the system, and fault it in again for the next batch.
 models: .venv/dev-installed

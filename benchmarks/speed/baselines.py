@@ -1,0 +1,59 @@
+"""The work that any program would have to do, each with its name."""
+
+from functools import partial
+
+import av
+
+from speed.clock import program
+
+LIBRARIES = "import av, cv2, numpy, onnxruntime, pydantic, rich, typer"
+TRAINING_LIBRARIES = f"{LIBRARIES}, lightning, onnxscript, timm, torch"
+_DECODE = """
+import sys
+for path in sys.argv[1:]:
+    with av.open(path) as video:
+        for frame in video.decode(video=0):
+            pass
+"""
+
+
+def decode(*videos):
+    for path in videos:
+        with av.open(path) as video:
+            for _ in video.decode(video=0):
+                pass
+
+
+def decoding(*videos):
+    return "Decoding with PyAV", partial(decode, *videos)
+
+
+def decoding_program(*videos):
+    return "A program that decodes with PyAV", program(f"import av{_DECODE}", *videos)
+
+
+def imports():
+    return "Importing its libraries", program(LIBRARIES)
+
+
+def imports_and_decoding(*videos):
+    return "Imports and decoding", program(LIBRARIES + _DECODE, *videos)
+
+
+def training_imports(*videos):
+    return "Imports with PyTorch" + " and decoding" * bool(videos), program(TRAINING_LIBRARIES + _DECODE, *videos)
+
+
+def imports_and_encoding(*videos):
+    """Decoding is counted too, since the frames have to come from somewhere."""
+    text = """
+import io, sys
+for path in sys.argv[1:]:
+    with av.open(path) as video, av.open(io.BytesIO(), "w", "mp4") as out:
+        stream = out.add_stream("libx264", 30, {"preset": "veryfast", "crf": "21"})
+        stream.width, stream.height = video.streams.video[0].width, video.streams.video[0].height
+        for frame in video.decode(video=0):
+            out.mux(stream.encode(frame.from_ndarray(frame.to_ndarray(), "yuv420p")))
+        out.mux(stream.encode(None))
+"""
+    return "Imports, and encoding what it wrote", program(LIBRARIES + text, *videos)
