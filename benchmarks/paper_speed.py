@@ -6,8 +6,8 @@
 The clip is rendered: 3 s at 320x240 and 30 frames a second, as Graffiti's are. Both sides share the preprocessing.
 """
 
+import argparse
 import statistics
-import sys
 import tempfile
 import time
 from dataclasses import replace
@@ -106,4 +106,6 @@ def main(which):
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:]) if sys.argv[1:] in (["pipelines"], ["backbones"]) else sys.exit(__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("which", choices=("pipelines", "backbones"))
+    main(**vars(parser.parse_args()))

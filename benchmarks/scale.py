@@ -1,12 +1,13 @@
 """Time and peak memory of `handflow train` on rendered datasets in Jester's layout, each with an empty cache.
 
-    python benchmarks/scale.py FOLDER [CLIPS...]
+    python benchmarks/scale.py FOLDER [SIZES...]
 
 A clip is 36 JPEG frames, 100 pixels high, at 12 a second. Each scene is filmed as ten clips, cropped differently.
 Training is held to 600 steps, since its memory does not depend on their number, and to the motion stream.
 Needs Linux, for /proc.
 """
 
+import argparse
 import os
 import subprocess
 import sys
@@ -57,8 +58,7 @@ def peak_megabytes(pid):
     return own, max(others, default=0)
 
 
-def main(folder, *sizes):
-    folder, sizes = Path(folder), [int(size) for size in sizes or (2000, 20000)]
+def main(folder, sizes):
     rows = list(chain(*in_processes(partial(write_scene, folder / "20bn-jester-v1"), range(max(sizes) // CROPS))))
     print("| Clips | Peak MB: main process | Largest worker | Cache MB | Seconds |")
     for size in sizes:
@@ -89,4 +89,7 @@ def main(folder, *sizes):
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:]) if sys.argv[1:] else sys.exit(__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("sizes", type=int, nargs="*", default=(2000, 20000))
+    main(**vars(parser.parse_args()))

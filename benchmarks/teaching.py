@@ -6,8 +6,8 @@ DATA holds shapes/, signs/ and live/. Each model is tested on scenes or signers 
 watches the gesture-free videos of live/, as they are and mirrored.
 """
 
+import argparse
 import json
-import sys
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -80,4 +80,6 @@ def main(data):
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:]) if len(sys.argv) == 2 else sys.exit(__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("data")
+    main(**vars(parser.parse_args()))
