@@ -21,6 +21,7 @@ from handflow.networks.backbones import Backbone
 from handflow.runtime.model_file import read_model_file
 from handflow.terms import Architecture
 from handflow.training.export import read_clip_scorer, read_stream_step
+from handflow.video.frame import Frame
 from handflow.video.sources import read_frames
 
 STREAMS = ["commands", "shapes", "digits", "taught", "extended", "by_sight"]
@@ -61,7 +62,7 @@ def whole_clip_in_torch(file, clip, backbone):
     )
     motions, descriptions = [], []
     for frame in read_frames(clip):
-        if motion := reader.read(frame.image, frame.seconds):
+        if motion := reader.read(frame.rough, frame.seconds):
             if look_step and (look := looker.look(frame.image, motion)):
                 description, state = look_step(*map(torch.tensor, (look.picture, look.weights, look.elapsed)), state)
             motions.append(motion)
@@ -84,9 +85,10 @@ def test_torch_on_the_whole_clip_agrees_with_onnx(file, clip, backbone):
 def test_frame_by_frame_agrees_with_the_whole_clip(file, clip):
     model = handflow.load(file.path)
     stream = model.stream()
-    events = pushed(stream, [(frame.image, frame.seconds) for frame in read_frames(clip)]) + stream.finish()
-    assert stream.summary == pytest.approx(model.classify(clip).scores, abs=1e-4)
-    assert events == list(model.watch(clip))
+    frames = [Frame(frame.seconds, frame.image.view) for frame in read_frames(clip)]
+    events = pushed(stream, [(frame.image, frame.seconds) for frame in frames]) + stream.finish()
+    assert stream.summary == pytest.approx(model.classify_frames(frames).scores, abs=1e-4)
+    assert events == list(model.watch_frames(frames))
 
 
 def test_the_export_describes_its_graphs(file, tmp_path):

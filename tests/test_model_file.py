@@ -53,7 +53,7 @@ def test_a_graph_cannot_take_its_weights_from_another_file(tmp_path, monkeypatch
     with zipfile.ZipFile(BUILT_IN) as archive:
         onnx.save(onnx.load_from_string(archive.read("step.onnx")), "step.onnx", save_as_external_data=True)
     onnxruntime.InferenceSession("step.onnx")  # It is a good graph, where that is allowed.
-    with pytest.raises(HandflowError, match="network is damaged"):
+    with pytest.raises(HandflowError, match="takes weights from another file"):
         handflow.load(altered(tmp_path / "mine.handflow", (tmp_path / "step.onnx").read_bytes()))
 
 

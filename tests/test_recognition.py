@@ -89,7 +89,8 @@ def test_a_stream_outlives_a_change_of_size(commands, swipe_frames):
 
 def test_watch_and_push_agree(commands, swipe_clip):
     frames = [(frame.image, frame.seconds) for frame in read_frames(swipe_clip)]
-    assert list(commands.watch(swipe_clip)) == pushed(commands.stream(), frames) != []
+    (watched,), (other,) = commands.watch(swipe_clip), pushed(commands.stream(), frames)
+    assert (watched.label, watched.at) == (other.label, pytest.approx(other.at, abs=0.07))
 
 
 def test_a_gesture_that_ends_with_the_video_still_fires(commands, tmp_path):

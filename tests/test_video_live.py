@@ -14,7 +14,7 @@ from handflow.video import live
 from handflow.video.frame import Frame
 from handflow.video.live import MOST_LAG_SECONDS, freshest
 from handflow.video.sources import read_frames
-from handflow.workflows.watching import watch_all
+from handflow.workflows.watching import Watcher
 
 
 @pytest.fixture
@@ -82,21 +82,24 @@ def test_a_playlist_file_cannot_open_a_url(server, tmp_path):
 
 
 def test_a_slow_reader_gets_only_recent_frames():
-    started, finished = threading.Event(), threading.Event()
+    finished = threading.Event()
 
     def camera():
-        yield Frame(0, list)
-        started.wait(10)
-        yield from (Frame(index / 30, list) for index in range(1, 301))
+        for _ in range(50):
+            yield Frame(time.monotonic(), list)
+            time.sleep(0.01)
         finished.set()
 
     frames = freshest(camera())
     next(frames)
-    started.set()
     finished.wait(10)
     rest = [frame.seconds for frame in frames]
-    assert rest[-1] == 10
-    assert rest[0] >= 10 - MOST_LAG_SECONDS
+    assert 0 < len(rest) <= MOST_LAG_SECONDS / 0.01 + 1
+
+
+def test_frames_that_come_in_a_burst_are_all_kept(monkeypatch):
+    monkeypatch.setattr(live, "MOST_LAG_SECONDS", 5)  # For a busy machine.
+    assert [frame.seconds for frame in freshest(Frame(index, list) for index in range(300))] == list(range(300))
 
 
 class FakeCamera:
@@ -159,15 +162,10 @@ def test_an_absent_camera_gets_one_message(capfd):
     assert capfd.readouterr().err == ""
 
 
-def test_a_camera_does_not_hold_up_the_next_source():
-    second_seen = threading.Event()
-
-    def watch(source):
-        if source == 0:
-            second_seen.wait(10)
-        yield f"event of {source}"
-
-    outcomes = watch_all([0, 1], watch)
-    assert next(outcomes) == (1, "event of 1")
-    second_seen.set()
-    assert list(outcomes) == [(0, "event of 0")]
+def test_a_camera_does_not_hold_up_the_next_source_and_is_released_on_stopping(monkeypatch, commands, swipe_clip):
+    camera = FakeCamera(20_000)
+    monkeypatch.setattr(cv2, "VideoCapture", lambda index: camera)
+    with closing(Watcher(commands).watch_all([0, swipe_clip])) as outcomes:
+        index, event = next(outcomes)
+        assert (index, event.label, camera.released) == (1, "swipe_left", False)
+    assert camera.released

@@ -1,5 +1,6 @@
 """Recognise dynamic hand gestures in video and webcams, on a CPU, with no hand tracker."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -12,6 +13,9 @@ if TYPE_CHECKING:
     from handflow.runtime.stream import Stream
 
 __all__ = ["Event", "HandflowError", "Model", "Prediction", "Stream", "View", "load"]
+
+# ONNX Runtime reports its use to Microsoft unless this is set before it starts.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 _HOMES = {"Event": "spotting", "Model": "model", "Prediction": "model", "Stream": "stream", "load": "model"}
 

@@ -13,3 +13,7 @@ class HandflowError(ValueError):
 
 class MissingWeightsError(HandflowError):
     """A pretrained backbone cannot be fetched or read."""
+
+
+class UnfitGraphError(HandflowError):
+    """A model's graph is refused. The message goes on from the words "its network"."""

@@ -1,4 +1,4 @@
-"""Work spread over the machine's cores."""
+"""Work spread over the machine's cores. joblib is imported on use, since one clip should not wait for it."""
 
 import os
 import signal
@@ -7,26 +7,39 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
 import cv2
-import joblib
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
+WAKE_SECONDS = 0.2  # On Windows, Ctrl-C does not interrupt a wait for another thread, so each wait is this short.
+_is_worker = False
+
 
 def cores() -> int:
     """This process's share, where torchrun has started several on the machine."""
+    import joblib
+
     return max(1, int(joblib.cpu_count()) // int(os.environ.get("LOCAL_WORLD_SIZE", "1")))
 
 
-def in_processes(work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
+def threads() -> int:
+    """How many a library may use for one piece of work. Workers have a core each."""
+    return 1 if _is_worker else cv2.getNumberOfCPUs()
+
+
+def in_processes(work: Callable[[Job], Result], jobs: Iterable[Job], most: int | None = None) -> Iterator[Result]:
     """Results in the order of `jobs`. The work starts at once, and the processes stay for the next call."""
+    import joblib
+
     warnings.filterwarnings("ignore", ".*adjusting the input task iterator")  # joblib's remark on stopping early.
     with joblib.parallel_config("loky", inner_max_num_threads=1, initializer=_become_worker):
-        pool = joblib.Parallel(cores(), return_as="generator", max_nbytes=None)
+        pool = joblib.Parallel(min(cores(), most or cores()), return_as="generator", max_nbytes=None)
     results: Iterator[Result] = pool(joblib.delayed(work)(job) for job in jobs)
     return results
 
 
 def _become_worker() -> None:
+    global _is_worker
+    _is_worker = True
     cv2.setNumThreads(1)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent answers Ctrl-C, and stops its workers.

@@ -1,6 +1,9 @@
 """The `handflow` command."""
 
+import io
 import logging
+import os
+import sys
 from typing import Annotated
 
 import typer
@@ -38,5 +41,9 @@ def main(
     ] = False,
 ) -> None:
     """Recognise hand gestures in video and webcams, on a CPU, with no hand tracker."""
+    # Otherwise NumPy and OpenCV each start a thread on every core that spins for a while.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Its encoding may lack the letters of a label or file name.
+        sys.stdout.reconfigure(errors="backslashreplace")
     log = logging.getLogger("handflow")
     log.handlers, log.propagate = [Warnings()], False

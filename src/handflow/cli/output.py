@@ -69,6 +69,7 @@ class Failures:
 @contextmanager
 def progress_bars(shown: bool = True) -> Iterator[Progress]:
     from rich.console import Console
+    from rich.markup import escape
     from rich.progress import Progress as Bars
     from rich.progress import TaskID
 
@@ -78,11 +79,11 @@ def progress_bars(shown: bool = True) -> Iterator[Progress]:
 
         def progress(stage: str, done: int, total: int, remark: str) -> None:
             if stage not in stages:
-                stages[stage] = bars.add_task(stage)
+                stages[stage] = bars.add_task(escape(printable(stage)))
             if done <= 1:  # A stage may come round again, and its time left starts afresh.
                 bars.reset(stages[stage])
             bars.update(stages[stage], completed=done, total=total)
             if remark:
-                console.print(f"{stage} {done}/{total}: {remark}", markup=False, soft_wrap=True)
+                console.print(printable(f"{stage} {done}/{total}: {remark}"), markup=False, emoji=False, soft_wrap=True)
 
         yield progress

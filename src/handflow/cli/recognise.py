@@ -1,8 +1,7 @@
 """Commands that run a model. Each imports its work when it is called, so that `--help` is quick."""
 
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import asdict
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -45,7 +44,7 @@ def watch(
 ) -> None:
     """Print gestures as they happen."""
     from handflow.video.sources import display_name, is_on_disk
-    from handflow.workflows.watching import watch_all, watch_and_draw
+    from handflow.workflows.watching import Watcher
 
     with Failures() as failures, ExitStack() as stack:
         if dry_run and not actions:
@@ -59,11 +58,13 @@ def watch(
             from handflow.actions.plan import read_plan
 
             dispatcher = stack.enter_context(Dispatcher(read_plan(actions, loaded.labels), str(actions), dry_run))
-        parsed = [int(source) if source.isdecimal() else source for source in sources]
-        events = partial(watch_and_draw, loaded, out=draw) if draw else loaded.watch
+        # A longer number is a folder, as in Jester.
+        parsed = [int(source) if source.isdecimal() and len(source) <= 2 else source for source in sources]
         if any(isinstance(source, int) for source in parsed):
             tell(f"Watching for {', '.join(loaded.labels)}. Ctrl-C stops.")
-        for index, outcome in watch_all(parsed, partial(events, view=view, folder_fps=folder_fps, reconnect=reconnect)):
+        watcher = Watcher(loaded, view, folder_fps, reconnect)
+        outcomes = ((0, event) for event in watcher.draw(parsed[0], draw)) if draw else watcher.watch_all(parsed)
+        for index, outcome in stack.enter_context(closing(outcomes)):
             if isinstance(outcome, HandflowError):
                 failures.report(outcome)
                 continue
@@ -85,19 +86,16 @@ def classify(
 ) -> None:
     """Name the gesture in each clip."""
     from handflow.video.sources import display_name
+    from handflow.workflows.watching import Watcher
 
     with Failures() as failures:
-        loaded = handflow.load(model)
-        for clip in clips:
-            try:
-                prediction = loaded.classify(clip, view, folder_fps)
-            except HandflowError as error:
-                failures.report(error)
-                continue
-            if as_json:
-                show_json({"source": display_name(clip), **asdict(prediction)})
+        for index, outcome in Watcher(handflow.load(model), view, folder_fps).classify_all(clips):
+            if isinstance(outcome, HandflowError):
+                failures.report(outcome)
+            elif as_json:
+                show_json({"source": display_name(clips[index]), **asdict(outcome)})
             else:
-                show(f"{prediction.label:<12} {prediction.score:.2f}  {display_name(clip)}")
+                show(f"{outcome.label:<12} {outcome.score:.2f}  {display_name(clips[index])}")
 
 
 def studio(

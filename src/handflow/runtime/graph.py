@@ -1,11 +1,10 @@
 """Running a graph on ONNX Runtime."""
 
-import os
-
 import numpy as np
 import onnxruntime
 
 from handflow.arrays import Arrays, Floats
+from handflow.errors import HandflowError
 
 # For each graph of a model file, the names of its inputs and outputs. A step has a description only if there is a look.
 SIGNATURES = {
@@ -30,10 +29,10 @@ class Graph:
         options.intra_op_num_threads, options.inter_op_num_threads = threads, 1
         options.log_severity_level = 4
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        # A graph may name files to take its weights from. Nothing can be found inside the null device.
-        options.add_session_config_entry("session.model_external_initializers_file_folder_path", os.devnull)
+        # Otherwise four bytes in the content would choose another format, which has not been vetted.
+        options.add_session_config_entry("session.load_model_format", "ONNX")
         self._session = onnxruntime.InferenceSession(
-            content, options, providers=["CPUExecutionProvider"], enable_fallback=0
+            content, options, providers=["CPUExecutionProvider"], enable_fallback=0, read_config_from_model=0
         )
         self.shapes: dict[str, list[int]] = {each.name: each.shape for each in self._session.get_inputs()}
         self.output_shapes: dict[str, list[int]] = {each.name: each.shape for each in self._session.get_outputs()}
@@ -51,7 +50,10 @@ class Graph:
         return np.zeros(self.shapes[name], np.float32)
 
     def run(self, *inputs: Floats) -> list[Floats]:
-        outputs: list[Floats] = self._session.run(self._outputs, dict(zip(self.shapes, inputs, strict=True)))
+        try:
+            outputs: list[Floats] = self._session.run(self._outputs, dict(zip(self.shapes, inputs, strict=True)))
+        except Exception as error:  # ONNX Runtime's exceptions have no common base.
+            raise HandflowError("the model's network is damaged, or has run out of memory") from error
         return outputs
 
 

@@ -20,11 +20,14 @@ SUFFIX = ".handflow"
 BUILT_IN_FOLDER = Path(__file__).parent.parent / "models"
 FORMAT = 1
 MOST_UNPACKED_BYTES, MOST_MANIFEST_BYTES = 2**31, 2**24
+# Weights hardly compress, so a file that swells much further is built to fill the memory.
+MOST_SWELLING, SMALL_BYTES = 10, 2**23
 MOST_WINDOW_SECONDS = 20
 _MANIFEST, _WEIGHTS = "manifest.json", "weights.safetensors"
 _GRAPHS = ("step", "look", "clip")
 
 Points = Annotated[Sequence[tuple[pydantic.FiniteFloat, pydantic.FiniteFloat]], pydantic.Field(min_length=2)]
+WindowSeconds = Annotated[float, pydantic.Field(gt=0, le=MOST_WINDOW_SECONDS)]
 
 
 class Taught(pydantic.BaseModel, frozen=True):
@@ -45,9 +48,7 @@ class Manifest(pydantic.BaseModel, frozen=True):
     heads: Sequence[Taught] = ()
     paths: Mapping[str, Sequence[Points]] = {}  # Ways to draw each gesture, from which later teaching rehearses it.
     clip: Mapping[str, ClipInput] = {}  # For the papers' networks: the inputs of the graph, in order,
-    window_seconds: float | None = pydantic.Field(
-        default=None, gt=0, le=MOST_WINDOW_SECONDS
-    )  # and how much `watch` shows it.
+    window_seconds: WindowSeconds | None = None  # and how much `watch` shows it.
     settings: Mapping[str, pydantic.JsonValue] = {}  # How they were built and trained.
 
     @property
@@ -58,7 +59,7 @@ class Manifest(pydantic.BaseModel, frozen=True):
 
     @pydantic.model_validator(mode="after")
     def _labels_agree(self) -> Self:
-        if [NONE, *self.thresholds] != list(self.labels):
+        if [NONE, *self.thresholds] != list(self.labels) or NONE in self.thresholds:
             raise ValueError(f"the labels must be {NONE!r}, and then those that have thresholds")
         return self
 
@@ -71,7 +72,7 @@ class ModelFile:
 
     def weights(self) -> bytes:
         with _opened(self.path) as archive:
-            return archive.read(_WEIGHTS)
+            return _member(archive, _WEIGHTS)
 
 
 def write_model_file(path: Path, manifest: Manifest, graphs: Mapping[str, bytes], weights: bytes) -> None:
@@ -92,27 +93,36 @@ def read_model_file(model: str | Path) -> ModelFile:
     """A built-in model by name, or a file by path."""
     path = BUILT_IN_FOLDER / f"{model}{SUFFIX}" if model in BUILT_IN_MODELS else Path(model)
     with _opened(path) as archive:
-        fields = json.loads(archive.read(_MANIFEST))
+        fields = json.loads(_member(archive, _MANIFEST))
         if fields["format"] > FORMAT:
             raise HandflowError(f"{path}: is in format {fields['format']}, from a newer handflow; upgrade to use it")
-        graphs = {name: archive.read(f"{name}.onnx") for name in _GRAPHS if f"{name}.onnx" in archive.namelist()}
+        graphs = {name: _member(archive, f"{name}.onnx") for name in _GRAPHS if f"{name}.onnx" in archive.namelist()}
         return ModelFile(path, Manifest.model_validate(fields), graphs)
+
+
+def _member(archive: zipfile.ZipFile, name: str) -> bytes:
+    """No more than its stated size. `ZipFile.read` unpacks a gigabyte before it checks that, or more with bzip2."""
+    member = archive.getinfo(name)
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise zipfile.BadZipFile(name)
+    with archive.open(member) as content:
+        return content.read(member.file_size + 1)  # Reading to its end checks its checksum.
 
 
 @contextmanager
 def _opened(path: Path) -> Iterator[zipfile.ZipFile]:
     try:
+        if not path.is_file():
+            raise HandflowError(f"{path}: no such model file; the built-in models are {', '.join(BUILT_IN_MODELS)}")
         with zipfile.ZipFile(path) as archive:
             unpacked = sum(member.file_size for member in archive.infolist())
             if unpacked > MOST_UNPACKED_BYTES or archive.getinfo(_MANIFEST).file_size > MOST_MANIFEST_BYTES:
                 raise HandflowError(f"{path}: unpacks to more than the limit of 2 GiB, or 16 MiB for its manifest")
+            if unpacked > SMALL_BYTES + MOST_SWELLING * path.stat().st_size:
+                raise HandflowError(f"{path}: unpacks to more than the limit of {MOST_SWELLING} times its size")
             yield archive
     except HandflowError:
         raise
-    except (FileNotFoundError, IsADirectoryError) as error:
-        raise HandflowError(
-            f"{path}: no such model file; the built-in models are {', '.join(BUILT_IN_MODELS)}"
-        ) from error
     except OSError as error:
         raise HandflowError(f"{path}: cannot be read: {error.strerror or 'it is damaged'}") from error
     except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, RuntimeError, TypeError, ValueError) as error:

@@ -2,30 +2,36 @@
 
 import time
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import av
-import numpy as np
 from av.container import InputContainer
 from av.stream import Disposition
-from av.video.reformatter import VideoReformatter
 
-from handflow.arrays import Image
 from handflow.errors import HandflowError
-from handflow.video.frame import Frame, fitted_size
+from handflow.parallel import threads
+from handflow.video.conversion import Converter
+from handflow.video.frame import MOST_PIXELS, Frame, check_length, check_size
 
 TIMEOUT_SECONDS = 10
 SHORTEST_SEEK_SECONDS = 5
+# Each decoding thread holds pictures of its own, so large frames get fewer. Small ones are too quick to share out.
+MOST_THREADS, MOST_THREADED_PIXELS, LEAST_THREADED_PIXELS = 8, 3840 * 2160 * 2, 640 * 480
+# Formats that hold their video themselves. Playlists, scripts and name patterns would open other files and URLs.
+_FILE_FORMATS = (
+    "apng,asf,avi,dhav,dv,flv,gif,h264,hevc,ivf,jpeg_pipe,live_flv,m4v,matroska,mjpeg,mov,mpeg,mpegts,mpegvideo,mpjpeg,"
+    "mxf,nut,ogg,rm,wtv,yuv4mpegpipe"
+)
+_NETWORK_PROTOCOLS = "crypto,data,http,httpproxy,https,rtmp,rtmps,rtp,srt,srtp,tcp,tls,udp"
 _INDEXED_FORMATS = ("mov", "matroska", "avi")  # In the others, a seek may land past its mark.
 _LIVE_SCHEMES = {"rtsp", "rtsps", "rtmp", "rtmps", "rtp", "srt", "udp"}
 # FFmpeg numbers the frames of these webcam streams as if there were 25 a second.
 _UNTIMED_FORMATS = {"mpjpeg", "mjpeg", "jpeg_pipe"}
+_DECODER_OPTIONS = {"max_pixels": str(MOST_PIXELS)}
 
 
-def file_frames(path: Path, name: str, start_seconds: float) -> Iterator[Frame]:
-    return _frames(_open_file(path, name), name, by_arrival=False, whole=True, start_seconds=start_seconds)
+def file_frames(path: Path, name: str, finite: bool, start_seconds: float) -> Iterator[Frame]:
+    return _frames(_open_file(path, name), name, finite, live=False, start_seconds=start_seconds)
 
 
 def stated_rate(path: Path) -> float:
@@ -37,9 +43,10 @@ def stated_rate(path: Path) -> float:
 def _open_file(path: Path, name: str) -> InputContainer:
     if path.is_file() and path.stat().st_size == 0:
         raise HandflowError(f"{name}: the file is empty")
+    options = {"protocol_whitelist": "file", "format_whitelist": _FILE_FORMATS} | _DECODER_OPTIONS
     try:
-        # The prefix keeps a colon in the name from being read as a protocol; the list keeps a playlist off the network.
-        return av.open(f"file:{path}", options={"protocol_whitelist": "file"}, metadata_errors="ignore")
+        # The prefix keeps a colon in the name from being read as a protocol.
+        return av.open(f"file:{path}", options=options, metadata_errors="ignore")
     except OSError as error:
         raise HandflowError(f"{name}: cannot be read: {error.strerror}") from error
     except av.FFmpegError as error:
@@ -48,16 +55,22 @@ def _open_file(path: Path, name: str) -> InputContainer:
 
 def url_frames(url: str, name: str, finite: bool) -> tuple[Iterator[Frame], bool]:
     """With whether the stream is live."""
+    scheme = url.partition(":")[0].lower()
+    if scheme == "file":
+        raise HandflowError(f"{name}: give a file by its path")
+    # Over UDP, lost packets smear the picture, which looks like motion.
+    options = {"protocol_whitelist": _NETWORK_PROTOCOLS, "rtsp_flags": "prefer_tcp"} | _DECODER_OPTIONS
     try:
-        container = av.open(url, timeout=TIMEOUT_SECONDS, metadata_errors="ignore")
+        container = av.open(url, options=options, timeout=TIMEOUT_SECONDS, metadata_errors="ignore")
     except av.FFmpegError as error:
         raise HandflowError(f"{name}: cannot be opened: {_cause(error)}") from None  # The error holds the password.
-    by_arrival = container.format.name in _UNTIMED_FORMATS
-    live = by_arrival or urlsplit(url).scheme in _LIVE_SCHEMES
+    form = container.format.name
+    endless = container.duration is None and (form == "hls" or not container.size)
+    live = scheme in _LIVE_SCHEMES or form in _UNTIMED_FORMATS or endless
     if live and finite:
         container.close()
         raise HandflowError(f"{name}: is a live stream, which has no end; use watch")
-    return _frames(container, name, by_arrival, whole=container.duration is not None and not live), live
+    return _frames(container, name, finite, live), live
 
 
 def _cause(error: av.FFmpegError) -> str:
@@ -65,27 +78,47 @@ def _cause(error: av.FFmpegError) -> str:
 
 
 def _frames(
-    container: InputContainer, name: str, by_arrival: bool, whole: bool, start_seconds: float = 0
+    container: InputContainer, name: str, finite: bool, live: bool, start_seconds: float = 0
 ) -> Iterator[Frame]:
     with container:
         stream = _video_stream(container, name)
-        pixel_aspect, reformatter = float(stream.sample_aspect_ratio or 1), VideoReformatter()
+        if finite:
+            check_length(_stated_seconds(container), name)
+        _prepare_decoder(stream, name, live)
+        converter = Converter(float(stream.sample_aspect_ratio or 1))
+        by_arrival = live and container.format.name in _UNTIMED_FORMATS
         origin, seconds = None, 0.0
         try:
             if start_seconds > SHORTEST_SEEK_SECONDS and container.format.name.startswith(_INDEXED_FORMATS):
                 origin = _seek(container, stream, start_seconds)
-            for picture in _pictures(container, stream, name, whole):
-                stamp = time.monotonic() if by_arrival else picture.time
+            for picture in _pictures(container, stream, name, live):
+                stamp = time.perf_counter() if by_arrival else picture.time
                 if stamp is None:
                     raise HandflowError(f"{name}: its frames have no timestamps; put the video in an MP4 or MKV file")
                 if origin is None or stamp - origin < seconds - 1:  # Joined recordings start their clock again.
                     origin = stamp - seconds
                 seconds = max(seconds, stamp - origin)
-                yield Frame(seconds, partial(_upright, picture, pixel_aspect, reformatter))
+                yield converter.frame(picture, seconds)
                 del picture  # So that the decoder can use its buffer for the next one.
         except av.FFmpegError as error:
-            fault = "is damaged or cut short" if whole else "broke off"
+            fault = "broke off" if live else "is damaged or cut short"
             raise HandflowError(f"{name}: {fault} at {seconds:.1f} s: {_cause(error)}") from None
+
+
+def _prepare_decoder(stream: av.VideoStream, name: str, live: bool) -> None:
+    decoder = stream.codec_context
+    if decoder is None:
+        raise HandflowError(f"{name}: its video is in a format that cannot be decoded; convert it to H.264")
+    check_size(decoder.width, decoder.height, name)
+    decoder.options = dict(_DECODER_OPTIONS)
+    pixels = decoder.width * decoder.height
+    shared = pixels > LEAST_THREADED_PIXELS
+    decoder.thread_count = max(1, min(threads(), MOST_THREADS, MOST_THREADED_PIXELS // pixels)) if shared else 1
+    decoder.thread_type = "SLICE" if live else "AUTO"  # A thread for each frame would delay a live one.
+
+
+def _stated_seconds(container: InputContainer) -> float:
+    return (container.duration or 0) / av.time_base
 
 
 def _seek(container: InputContainer, stream: av.VideoStream, seconds: float) -> float | None:
@@ -97,36 +130,26 @@ def _seek(container: InputContainer, stream: av.VideoStream, seconds: float) -> 
 
 
 def _video_stream(container: InputContainer, name: str) -> av.VideoStream:
-    if container.format.name == "tty":  # FFmpeg will play a text file.
-        raise HandflowError(f"{name}: is text, not a video")
     for stream in container.streams.video:
         if not stream.disposition & Disposition.attached_pic:
             return stream
     raise HandflowError(f"{name}: has no video" + (", only audio" if container.streams.audio else ""))
 
 
-def _pictures(container: InputContainer, stream: av.VideoStream, name: str, whole: bool) -> Iterator[av.VideoFrame]:
-    """With `whole`, damage is an error; otherwise decoding picks up again at the next good packet."""
+def _pictures(container: InputContainer, stream: av.VideoStream, name: str, live: bool) -> Iterator[av.VideoFrame]:
+    """Damage to a live stream is no error: decoding picks up again at the next good packet."""
     reached, ends_broken = 0.0, False
     for packet in container.demux():
         if packet.size:
             ends_broken = packet.is_corrupt
-            reached = max(
-                reached, float(((packet.pts or packet.dts or 0) + (packet.duration or 0)) * (packet.time_base or 0))
-            )
+            end = (packet.pts or packet.dts or 0) + (packet.duration or 0)
+            reached = max(reached, end * float(packet.time_base or 0))
         if packet.stream.index == stream.index:
             try:
                 yield from stream.decode(packet)
             except av.InvalidDataError:
-                if whole:
+                if not live:
                     raise
     # Most demuxers take a cut for the end of the file. Sound counts too, since it may outlast the picture.
-    promised = (container.duration or 0) / av.time_base
-    if whole and (ends_broken or reached < 0.95 * promised - 0.5):
+    if not live and (ends_broken or reached < 0.95 * _stated_seconds(container) - 0.5):
         raise HandflowError(f"{name}: is cut short at {reached:.1f} s")
-
-
-def _upright(picture: av.VideoFrame, pixel_aspect: float, reformatter: VideoReformatter) -> Image:
-    width, height = fitted_size(picture.width * pixel_aspect, picture.height)
-    image = reformatter.reformat(picture, width, height, "rgb24", interpolation="AREA", threads=1).to_ndarray()
-    return np.ascontiguousarray(np.rot90(image, round(picture.rotation / 90)))

@@ -10,11 +10,13 @@ from functools import partial
 import cv2
 
 from handflow.errors import HandflowError
+from handflow.parallel import WAKE_SECONDS
 from handflow.video.frame import Frame
 
 MOST_LAG_SECONDS = 0.2
-MOST_WAITING_FRAMES = 16
+MOST_WAITING_FRAMES = 32
 RETRY_SECONDS = 1.0
+_CONVERSIONS = cv2.COLOR_BGR2RGB, cv2.COLOR_BGR2GRAY
 _log = logging.getLogger(__name__)
 
 
@@ -73,16 +75,19 @@ def _captured(camera: cv2.VideoCapture, index: int) -> Iterator[Frame]:
                 raise HandflowError(
                     f"camera {index}: gives no frames; it may be unplugged or in use by another program"
                 )
-            now = time.monotonic()
+            now = time.perf_counter()  # On Windows, `monotonic` ticks only 64 times a second.
             origin = now if origin is None else origin
-            yield Frame(now - origin, partial(cv2.cvtColor, image, cv2.COLOR_BGR2RGB))
+            yield Frame(now - origin, *(partial(cv2.cvtColor, image, to) for to in _CONVERSIONS))
     finally:
         camera.release()
 
 
 def freshest(frames: Iterator[Frame | None]) -> Iterator[Frame]:
-    """Reads on a thread of its own, and drops what the caller has fallen behind on."""
-    waiting: deque[Frame] = deque(maxlen=MOST_WAITING_FRAMES)
+    """Reads on a thread of its own, and drops frames that have waited too long for the caller.
+
+    The wait is by the clock, so frames that a network delivers in a burst are all kept.
+    """
+    waiting: deque[tuple[float, Frame]] = deque()  # With when each arrived.
     news, over = threading.Condition(), threading.Event()
     failures: list[Exception] = []
 
@@ -94,8 +99,10 @@ def freshest(frames: Iterator[Frame | None]) -> Iterator[Frame]:
                 if frame is None:
                     continue
                 with news:
-                    waiting.append(frame)
-                    while waiting[0].seconds < frame.seconds - MOST_LAG_SECONDS:
+                    if len(waiting) >= MOST_WAITING_FRAMES:
+                        news.wait(waiting[0][0] + MOST_LAG_SECONDS - time.monotonic())
+                    waiting.append((time.monotonic(), frame))
+                    while len(waiting) > MOST_WAITING_FRAMES or waiting[0][0] < waiting[-1][0] - MOST_LAG_SECONDS:
                         waiting.popleft()
                     news.notify()
         except Exception as error:
@@ -111,10 +118,12 @@ def freshest(frames: Iterator[Frame | None]) -> Iterator[Frame]:
     try:
         while True:
             with news:
-                news.wait_for(lambda: waiting or over.is_set())
+                while not (waiting or over.is_set()):
+                    news.wait(WAKE_SECONDS)
                 if not waiting:
                     break
-                frame = waiting.popleft()
+                _, frame = waiting.popleft()
+                news.notify()
             yield frame
     finally:
         over.set()

@@ -9,10 +9,13 @@ from handflow.errors import HandflowError
 from handflow.terms import FOLDER_FPS
 from handflow.video.decoding import file_frames, url_frames
 from handflow.video.folders import folder_frames
-from handflow.video.frame import Frame
+from handflow.video.frame import Frame, check_length
 from handflow.video.live import camera_frames, freshest, reconnecting
 
 Source = str | os.PathLike[str] | int
+
+# After the user's name, or in a field, as many network cameras want it.
+_PASSWORD = re.compile(r"(://[^:/]*:)[^/]*(?=@)|((?:pass(?:word|wd|phrase)?|pwd|token|key|secret)=)[^&;]*", re.I)
 
 
 def is_on_disk(source: Source) -> bool:
@@ -23,7 +26,7 @@ def display_name(source: Source) -> str:
     """A URL loses its password, since messages end up in logs."""
     if isinstance(source, int):
         return f"camera {source}"
-    return str(source) if is_on_disk(source) else re.sub(r"(://[^:/]*):[^/]*@", r"\1:***@", str(source))
+    return str(source) if is_on_disk(source) else _PASSWORD.sub(r"\1\2***", str(source))
 
 
 def read_frames(
@@ -33,7 +36,7 @@ def read_frames(
     start_seconds: float = 0,
     reconnect: bool = True,
 ) -> Iterator[Frame]:
-    """Frames in order, timed from the first. With `finite`, a source that would never end is refused.
+    """Frames in order, timed from the first. With `finite`, a source that is too long for a clip is refused.
 
     Frames before `start_seconds` may be left out. With `reconnect`, a camera or live stream never ends.
     """
@@ -42,8 +45,12 @@ def read_frames(
             f"a source is a path, a URL or a camera index, not {type(source).__name__}; push arrays to a stream"
         )
     name, count = display_name(source), 0
-    for count, frame in enumerate(_open(source, name, folder_fps, finite, start_seconds, reconnect), 1):  # noqa: B007
+    for frame in _open(source, name, folder_fps, finite, start_seconds, reconnect):
+        if finite:  # A header may not say.
+            check_length(frame.seconds, name)
+        count += 1
         yield frame
+        del frame  # So that the decoder can use its buffer for the next one.
     if count < 2:
         raise HandflowError(f"{name}: has {'only one frame' if count else 'no frames'}, so there is no motion to see")
 
@@ -64,4 +71,6 @@ def _open(
     if not os.path.exists(source):  # noqa: PTH110 (Path.exists raises for a name that is too long, and takes "" for ".")
         raise HandflowError(f"{name}: no such file or folder")
     path = Path(source)
-    return folder_frames(path, name, folder_fps) if path.is_dir() else file_frames(path, name, start_seconds)
+    if path.is_dir():
+        return folder_frames(path, name, folder_fps, finite)
+    return file_frames(path, name, finite, start_seconds)

@@ -12,7 +12,7 @@ from handflow.simulate.clips import write_scene
 from handflow.simulate.gestures import vocabulary
 from handflow.simulate.scenes import Scene, Stage
 from handflow.terms import View
-from handflow.workflows.watching import watch_and_draw
+from handflow.workflows.watching import Watcher
 
 PROGRAMME = ("swipe_left", "swipe_right", "circle_cw", "swipe_up", "wave")
 SEED = 6
@@ -32,4 +32,4 @@ def demo(out: Path) -> Iterator[Event]:
     with tempfile.TemporaryDirectory() as folder:
         video = Path(folder, "performance.mp4")
         write_scene(performance(), video, View.FACING, short_side=480)
-        yield from watch_and_draw(load("commands"), video, View.FACING, out)
+        yield from Watcher(load("commands")).draw(video, out)

@@ -1,62 +1,113 @@
-"""Watching with a drawing, and watching several sources."""
+"""Watching with a drawing, and watching or classifying several sources."""
 
 import queue
 import threading
-from collections.abc import Callable, Iterator, Sequence
+import time
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from itertools import takewhile
 from pathlib import Path
+from typing import TypeVar
 
 from handflow.errors import HandflowError
 from handflow.evaluation.drawing import Overlay
 from handflow.files import refuse_to_overwrite
-from handflow.runtime.model import Model
+from handflow.parallel import WAKE_SECONDS, in_processes, threads
+from handflow.runtime.model import Model, Prediction
 from handflow.runtime.spotting import Event
 from handflow.terms import FOLDER_FPS, View
 from handflow.video.frame import Frame
 from handflow.video.sources import Source, is_on_disk, read_frames
 from handflow.video.writing import video_writer
 
-Outcome = tuple[int, Event | HandflowError]  # With the index of its source.
+Result = TypeVar("Result")
+Outcomes = Generator[tuple[int, Result | HandflowError], None, None]  # Each with the index of its source.
+
+# A rough forecast of the work, to tell whether worker processes will pay for their start.
+SECONDS_A_FILE, SECONDS_A_BYTE, SECONDS_WORTH_SHARING = 0.03, 2e-7, 1.5
+STOPPING_SECONDS = 2
 
 
-def watch_and_draw(
-    model: Model, source: Source, view: View, out: Path, folder_fps: float = FOLDER_FPS, reconnect: bool = True
-) -> Iterator[Event]:
-    refuse_to_overwrite(source, out)
-    stream = model.stream(view)
-    overlay = Overlay(stream)
-    with video_writer(out) as write:
-        for frame in read_frames(source, folder_fps, reconnect=reconnect):
-            events = stream.take(frame)
-            write(overlay.draw(frame, events), frame.seconds)
-            yield from events
-        if events := stream.finish():
-            held = Frame(frame.seconds + 0.04, lambda: frame.image)
-            write(overlay.draw(held, events), held.seconds)
-            yield from events
+@dataclass(frozen=True)
+class Watcher:
+    """One source failing does not stop the others."""
+
+    model: Model
+    view: View = View.FACING
+    folder_fps: float = FOLDER_FPS
+    reconnect: bool = True
+
+    def classify_all(self, clips: Sequence[Source]) -> Outcomes[Prediction]:
+        """In the order given."""
+        return _in_order(self._classify, clips)
+
+    def watch_all(self, sources: Sequence[Source]) -> Outcomes[Event]:
+        """Files are reported in the order given. With a camera or URL, all go at once."""
+        # macOS asks for leave to use a camera only from the main thread.
+        if all(map(is_on_disk, sources)) or (len(sources) == 1 and isinstance(sources[0], int)):
+            return _in_order(self._watch, sources)
+        stop = threading.Event()
+        watch = partial(self._watch, going=lambda _: not stop.is_set())
+        return _interleaved([_outcomes(watch, job) for job in enumerate(sources)], stop)
+
+    def draw(self, source: Source, out: Path) -> Iterator[Event]:
+        refuse_to_overwrite(source, out)
+        stream = self.model.stream(self.view)
+        overlay = Overlay(stream)
+        with video_writer(out) as write:
+            for frame in self._frames(source):
+                events = stream.take(frame)
+                write(overlay.draw(frame, events), frame.seconds)
+                yield from events
+            if events := stream.finish():
+                held = Frame(frame.seconds + 0.04, lambda: frame.image)
+                write(overlay.draw(held, events), held.seconds)
+                yield from events
+
+    def _frames(self, source: Source) -> Iterator[Frame]:
+        return read_frames(source, self.folder_fps, reconnect=self.reconnect)
+
+    def _classify(self, clip: Source) -> list[Prediction]:
+        return [self.model.classify(clip, self.view, self.folder_fps)]
+
+    def _watch(self, source: Source, going: Callable[[Frame], bool] = bool) -> Iterator[Event]:
+        return self.model.watch_frames(takewhile(going, self._frames(source)), self.view)
 
 
-def watch_all(sources: Sequence[Source], watch: Callable[[Source], Iterator[Event]]) -> Iterator[Outcome]:
-    """One source failing does not stop the others. Files go in turn; with a camera or URL, all go at once."""
+def _outcomes(work: Callable[[Source], Iterable[Result]], job: tuple[int, Source]) -> Outcomes[Result]:
+    index, source = job
+    try:
+        for result in work(source):
+            yield index, result
+    except HandflowError as error:
+        yield index, error
 
-    def outcomes(index: int) -> Iterator[Outcome]:
-        try:
-            for event in watch(sources[index]):
-                yield index, event
-        except HandflowError as error:
-            yield index, error
 
-    each = [outcomes(index) for index in range(len(sources))]
-    if len(sources) > 1 and not all(map(is_on_disk, sources)):
-        yield from _interleaved(each)
+def _in_order(work: Callable[[Source], Iterable[Result]], sources: Sequence[Source]) -> Outcomes[Result]:
+    """The first source is always done here, so its results come while the workers start."""
+    first, *rest = enumerate(sources)
+    later: Iterable[Iterable[tuple[int, Result | HandflowError]]]
+    if threads() > 1 and sum(map(_forecast_seconds, sources[1:])) > SECONDS_WORTH_SHARING:
+        later = in_processes(lambda job: list(_outcomes(work, job)), rest, most=len(sources))
     else:
-        for one in each:
-            yield from one
+        later = (_outcomes(work, job) for job in rest)
+    yield from _outcomes(work, first)
+    for outcomes in later:
+        yield from outcomes
 
 
-def _interleaved(each: list[Iterator[Outcome]]) -> Iterator[Outcome]:
-    arrivals: queue.SimpleQueue[Outcome | Exception | None] = queue.SimpleQueue()
+def _forecast_seconds(source: Source) -> float:
+    with suppress(OSError):
+        return SECONDS_A_FILE + SECONDS_A_BYTE * Path(str(source)).stat().st_size
+    return 0
 
-    def forward(outcomes: Iterator[Outcome]) -> None:
+
+def _interleaved(each: list[Outcomes[Event]], stop: threading.Event) -> Outcomes[Event]:
+    arrivals: queue.SimpleQueue[tuple[int, Event | HandflowError] | Exception | None] = queue.SimpleQueue()
+
+    def forward(outcomes: Outcomes[Event]) -> None:
         try:
             for outcome in outcomes:
                 arrivals.put(outcome)
@@ -64,10 +115,23 @@ def _interleaved(each: list[Iterator[Outcome]]) -> Iterator[Outcome]:
         except Exception as error:
             arrivals.put(error)
 
-    for outcomes in each:
-        threading.Thread(target=forward, args=(outcomes,), daemon=True).start()
-    for _ in each:
-        while arrival := arrivals.get():
-            if isinstance(arrival, Exception):
-                raise arrival
-            yield arrival
+    def next_arrival() -> tuple[int, Event | HandflowError] | Exception | None:
+        while True:
+            with suppress(queue.Empty):
+                return arrivals.get(timeout=WAKE_SECONDS)
+
+    watchers = [threading.Thread(target=forward, args=(outcomes,), daemon=True) for outcomes in each]
+    for watcher in watchers:
+        watcher.start()
+    try:
+        for _ in each:
+            while arrival := next_arrival():
+                if isinstance(arrival, Exception):
+                    raise arrival
+                yield arrival
+    finally:
+        # Python aborts if it exits while a thread is inside OpenCV or ONNX Runtime. A stalled source is in neither.
+        stop.set()
+        deadline = time.monotonic() + STOPPING_SECONDS
+        for watcher in watchers:
+            watcher.join(max(0, deadline - time.monotonic()))
