@@ -2,11 +2,19 @@
 
 import os
 import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from handflow.errors import HandflowError
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
+MOST_LIST_MB, MOST_LINES, LONGEST_LINE = 200, 1_000_000, 1_000_000
+_DRAFT, _LOCK = ".handflow-draft-", "-lock"
 
 
 @contextmanager
@@ -15,41 +23,107 @@ def replacing(path: Path, durable: bool = False) -> Iterator[Path]:
 
     A `durable` file is on the disk before it takes that place, so it survives a power cut as well as a kill.
     """
-    draft = _draft_of(path)
-    try:
+    with draft_of(path) as draft:
         yield draft
         if durable:
-            with draft.open("r+b") as written:
-                os.fsync(written)
+            _sync(draft)
         draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+
+
+def write_together(contents: Mapping[Path, bytes]) -> None:
+    """The last file describes the others, so it is never there beside those of another writing."""
+    with ExitStack() as stack:
+        drafts = {}
+        for path, content in contents.items():
+            drafts[path] = stack.enter_context(draft_of(path))
+            drafts[path].write_bytes(content)
+            _sync(drafts[path])
+        path.unlink(missing_ok=True)
+        for path, draft in drafts.items():
+            draft.replace(path)
 
 
 def check_writable(path: Path) -> None:
     """For before long work."""
-    _draft_of(path).unlink()
+    with draft_of(path) as draft:
+        draft.write_bytes(b"\0")  # An empty file can be made on a full disk.
 
 
-def _draft_of(path: Path) -> Path:
+@contextmanager
+def draft_of(path: Path) -> Iterator[Path]:
+    """A hidden file beside `path`, removed after the block. After a kill, the next process to write there does it."""
+    name = _DRAFT + secrets.token_hex(6)
+    draft, claim = path.parent / (name + path.suffix), path.parent / (name + _LOCK)
     try:
         if path.is_dir():
             raise HandflowError(f"{path}: is a folder; give a file name")
-        draft = path.with_name(f".{path.stem[:50]}.{secrets.token_hex(4)}{path.suffix}")
         path.parent.mkdir(parents=True, exist_ok=True)
-        draft.touch()
+        _sweep(path.parent)
+        try:
+            with lock_on(claim):
+                # What was private stays so.
+                draft.touch(path.stat().st_mode & 0o666 | 0o600 if path.exists() else 0o666)
+                yield draft
+        finally:
+            draft.unlink(missing_ok=True)
+            claim.unlink(missing_ok=True)
     except OSError as error:
-        raise HandflowError(f"{path}: cannot be written: {error.strerror}") from error
-    return draft
+        raise HandflowError(f"{path}: cannot be written: {error.strerror or error}") from error
 
 
-def read_text(path: Path) -> str:
+def lock_on(path: Path) -> "BaseFileLock":
+    """The system lets go of it when its process ends, however that happens."""
+    from filelock import FileLock  # It takes as long to import as the command line takes to start.
+
+    return FileLock(path, thread_local=False)
+
+
+def is_locked(path: Path) -> bool:
     try:
-        return path.read_text(encoding="utf-8-sig")
+        with lock_on(path).acquire(blocking=False):
+            return False
+    except OSError:
+        return True
+
+
+@cache  # Or writing many files to one folder would list it for each.
+def _sweep(folder: Path) -> None:
+    for claim in folder.glob(f"{_DRAFT}*{_LOCK}"):
+        if not is_locked(claim):
+            with suppress(OSError):
+                # The lock goes last, in case this process is killed too.
+                for left in sorted(folder.glob(claim.name.removesuffix(_LOCK) + "*"), key=claim.__eq__):
+                    left.unlink(missing_ok=True)
+
+
+def _sync(path: Path) -> None:
+    with path.open("r+b") as written:
+        os.fsync(written)
+
+
+def read_text(path: Path, most_mb: int = 1) -> str:
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            # A pipe or a device has no size, so the reading has a limit too.
+            text = None if path.stat().st_size > most_mb * 10**6 else file.read(most_mb * 10**6)
+            if text is None or file.read(1):
+                raise HandflowError(f"{path}: is larger than the limit of {most_mb} MB")
+            return text
     except OSError as error:
         raise HandflowError(f"{path}: cannot be read: {error.strerror}") from error
     except UnicodeDecodeError as error:
-        raise HandflowError(f"{path}: is not UTF-8 text; save it as UTF-8") from error
+        raise HandflowError(f'{path}: is not UTF-8 text; save it as UTF-8, or "CSV UTF-8"') from error
+
+
+def read_lines(path: Path) -> list[str]:
+    """Of a file that lists clips or strokes."""
+    text = read_text(path, MOST_LIST_MB)
+    if text.count("\n") > MOST_LINES:
+        raise HandflowError(f"{path}: has more than the limit of {MOST_LINES:,} lines")
+    lines = text.split("\n")
+    if max(map(len, lines)) > LONGEST_LINE:
+        raise HandflowError(f"{path}: has a line longer than the limit of {LONGEST_LINE:,} characters")
+    return lines
 
 
 def refuse_to_overwrite(source: object, out: Path) -> None:

@@ -1,6 +1,7 @@
 """Names that every layer shares. Nothing heavy is imported here, so the command line starts quickly."""
 
-from collections.abc import Callable
+import unicodedata
+from collections.abc import Callable, Iterable
 from enum import StrEnum
 from typing import NoReturn
 
@@ -15,6 +16,26 @@ NAME_RULE = "use letters and digits, with only spaces, dots or dashes between th
 FOLDER_FPS = 15.0  # A folder of frames has no timestamps.
 
 Progress = Callable[[str, int, int, str], None]  # A stage, how much of it is done, out of how much, and a remark.
+
+
+def plain(name: str) -> str:
+    """Without what cannot be seen: how its accents are stored, and what kind of spaces it has."""
+    return " ".join(unicodedata.normalize("NFC", name.replace("\u200b", "").replace("\ufeff", "")).split())
+
+
+def folded(name: str) -> str:
+    """The same for names that people take to be the same."""
+    return plain(name).casefold()
+
+
+class Spellings:
+    """Gives each name as it was first spelt."""
+
+    def __init__(self, known: Iterable[str] = ()) -> None:
+        self._first = {folded(name): name for name in known}
+
+    def __call__(self, name: str) -> str:
+        return self._first.setdefault(folded(name), plain(name))
 
 
 class View(StrEnum):

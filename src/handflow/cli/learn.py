@@ -1,5 +1,6 @@
 """Commands that train, measure and describe. Each imports its work when it is called, so that `--help` is quick."""
 
+import shlex
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -76,7 +77,7 @@ def train(
             for note in trained.outcome.notes:
                 show(note)
             show(f"TensorBoard logs are in {trained.logs}")
-            show(f"Wrote {out}. Try it: handflow watch 0 --model {out}")
+            show(f"Wrote {out}. Try it: handflow watch 0 --model {shlex.quote(out.as_posix())}")
 
 
 def evaluate(

@@ -3,11 +3,10 @@
 import hashlib
 import io
 import os
-import zipfile
-import zlib
+from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
-from functools import lru_cache
+from functools import cache, lru_cache
 from importlib.metadata import version
 from pathlib import Path
 
@@ -21,6 +20,14 @@ from handflow.video.folders import pictures_in
 
 DEFAULT_LIMIT_GB = 10.0
 _RELEASE = version("handflow")
+_PACKAGE = Path(__file__).parent.parent
+# What turns a clip into an entry, the built-in encoder included. A change to a network alone keeps the entries.
+MEASURING_CODE = ("video", "motion", "datasets", "simulate", "runtime", "models", "training/teaching")
+TRAINING_CODE = (*MEASURING_CODE, "networks", "training")
+_SHELVES, _BLOCK_BYTES = 256, 4096
+_LAST = "the end"  # A damaged archive may just seem to have fewer members.
+_SLACK = 1 / 16  # Of a shelf's room, that a process may fill before it tidies the shelf again.
+_slack_left = Counter[Path]()
 
 
 def cache_folder() -> Path:
@@ -30,6 +37,13 @@ def cache_folder() -> Path:
 def key_of(*parts: object) -> str:
     """The release is part of every key, so an upgrade never reads what older code wrote."""
     return hashlib.sha256(repr((_RELEASE, *parts)).encode()).hexdigest()[:32]
+
+
+@cache
+def code_digest(parts: tuple[str, ...]) -> str:
+    """Of these folders of the package, since a clone changes without its release changing."""
+    files = (file for part in parts for file in sorted((_PACKAGE / part).rglob("[!.]*.*")) if file.suffix != ".pyc")
+    return key_of(*map(content_digest, files))
 
 
 def content_digest(path: Path) -> str:
@@ -58,30 +72,37 @@ class Cache:
         self._folder = cache_folder() / "clips"
         limit = os.environ.get("HANDFLOW_CACHE_GB") or DEFAULT_LIMIT_GB
         try:
-            self._limit_bytes = max(0, int(float(limit) * 1e9))
+            self._shelf_bytes = max(0, int(float(limit) * 1e9)) // _SHELVES
         except (ValueError, OverflowError):
             raise HandflowError(f"HANDFLOW_CACHE_GB must be a number of gigabytes, not {limit!r}") from None
 
     def fetch(self, key: str, make: Callable[[], Arrays]) -> Arrays:
-        path = self._folder / key[:2] / f"{key}.npz"
-        with suppress(OSError, EOFError, ValueError, zipfile.BadZipFile, zlib.error):
-            with np.load(io.BytesIO(path.read_bytes())) as stored:
-                arrays = dict(stored)
-            path.touch()
+        path = self._folder / key[:2] / f"{key_of(key, code_digest(MEASURING_CODE))}.npz"
+        # Damage raises many kinds of exception, in zipfile and in NumPy.
+        with suppress(Exception), np.load(io.BytesIO(path.read_bytes())) as stored:
+            arrays = dict(stored)
+            del arrays[_LAST]
+            with suppress(OSError):
+                os.utime(path)
             return arrays
         arrays = make()
-        # A full disk or another process's tidying costs time, not the run.
-        with suppress(OSError, HandflowError):
-            with replacing(path) as draft:
-                np.savez(draft, allow_pickle=False, **arrays)
-            self._tidy(path.parent)
+        size = max(_BLOCK_BYTES, sum(each.nbytes for each in arrays.values()))
+        if size <= self._shelf_bytes:
+            # A full disk or another process's tidying costs time, not the run.
+            with suppress(OSError, HandflowError):
+                with replacing(path) as draft:
+                    np.savez(draft, allow_pickle=False, **arrays, **{_LAST: np.zeros(0)})
+                _slack_left[path.parent] -= size
+                if _slack_left[path.parent] < 0:
+                    self._tidy(path.parent)
         return arrays
 
     def _tidy(self, shelf: Path) -> None:
-        """Keys spread evenly over 256 shelves, so each keeps to its share, and no index is needed."""
-        entries = sorted(((entry.stat(), entry.path) for entry in os.scandir(shelf)), key=lambda e: -e[0].st_mtime_ns)
-        room = self._limit_bytes // 256
-        for status, path in entries:
-            room -= status.st_size
+        """Keys spread evenly over the shelves, so each keeps to its share, and no index is needed."""
+        entries = [(entry.stat(), entry) for entry in shelf.glob("[!.]*.npz")]
+        room = self._shelf_bytes
+        for status, entry in sorted(entries, key=lambda each: -each[0].st_mtime_ns):
+            room -= max(_BLOCK_BYTES, status.st_size)
             if room < 0:
-                Path(path).unlink(missing_ok=True)
+                entry.unlink(missing_ok=True)
+        _slack_left[shelf] = int(self._shelf_bytes * _SLACK)

@@ -1,16 +1,23 @@
 """The one training loop, with a checkpoint after every round."""
 
+import io
 import logging
 import math
+import signal
+import time
 import warnings
+from contextlib import closing
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
 import lightning
 import torch
+from lightning.fabric.plugins.environments import LightningEnvironment
 from lightning.pytorch.callbacks import LambdaCallback, ModelCheckpoint
-from lightning.pytorch.loggers import TensorBoardLogger
 from lightning.pytorch.plugins.io import TorchCheckpointIO
+from lightning.pytorch.utilities.exceptions import SIGTERMException
+from tensorboardX.proto.event_pb2 import Event
+from tensorboardX.record_writer import RecordWriter
 from torch.utils.data import DataLoader, Dataset
 
 from handflow.errors import HandflowError
@@ -19,6 +26,8 @@ from handflow.parallel import cores
 from handflow.terms import Progress
 from handflow.training.lesson import ACCURACY, LOSS, UNSEEN, Lesson
 from handflow.training.team import Team
+
+_LATEST, _BEST = "latest.ckpt", "best.ckpt"
 
 
 class Batches(Protocol):
@@ -42,8 +51,10 @@ class _WholeCheckpoints(TorchCheckpointIO):
     """Lightning's own writes to the temporary folder first, and a move from there to another disk can be cut short."""
 
     def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None) -> None:
-        with replacing(Path(path)) as draft, draft.open("wb") as file:
-            torch.save(checkpoint, file)
+        content = io.BytesIO()
+        torch.save(checkpoint, content)  # Given a file, it reports a full disk as a fault of its own.
+        with replacing(Path(path), durable=True) as draft:
+            draft.write_bytes(content.getbuffer())
 
 
 def fit(
@@ -57,7 +68,7 @@ def fit(
     progress: Progress,
 ) -> None:
     """Goes on from the checkpoint in `folder`, if there is one, and leaves `lesson` as it was at its best."""
-    team, latest = Team(), folder / "latest.ckpt"
+    team, latest = Team(), folder / _LATEST
     rounds = [range(steps)[first : first + steps_in_a_round] for first in range(0, steps, steps_in_a_round)]
 
     class Data(lightning.LightningDataModule):
@@ -77,6 +88,8 @@ def fit(
         lesson.history.append({name: float(value) for name, value in sorted(trainer.callback_metrics.items())})
         if not math.isfinite(lesson.history[-1][LOSS]):
             raise HandflowError("training diverged: its loss is no longer a number; try a lower rate or another --seed")
+        if team.leads:
+            _log_round(folder / "logs", rounds[trainer.current_epoch].stop, lesson.history[-1])
         remark = ", ".join(f"{name} {value:.3f}" for name, value in lesson.history[-1].items())
         progress("Training", rounds[trainer.current_epoch].stop, steps, remark)
 
@@ -87,7 +100,8 @@ def fit(
     saving: dict[str, Any] = {"enable_version_counter": False, "save_on_train_epoch_end": True}
     mode = "max" if lesson.best_by == ACCURACY else "min"
     keeps_best = bool(lesson.best_by and unseen_steps)
-    best = ModelCheckpoint(folder, "best", f"{UNSEEN}{lesson.best_by}", mode=mode, save_weights_only=True, **saving)
+    measure = f"{UNSEEN}{lesson.best_by}"
+    best = ModelCheckpoint(folder, Path(_BEST).stem, measure, mode=mode, save_weights_only=True, **saving)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="lightning")
         trainer = lightning.Trainer(
@@ -105,8 +119,10 @@ def fit(
                 *[best] * keeps_best,
                 ModelCheckpoint(folder, latest.stem, **saving),
             ],
-            plugins=_WholeCheckpoints(),
-            logger=TensorBoardLogger(folder, "logs", "", default_hp_metric=False),
+            # Inside a SLURM job, Lightning would take one process for a part of a team.
+            plugins=[_WholeCheckpoints(), *[LightningEnvironment()] * (team.size == 1)],
+            default_root_dir=folder,
+            logger=False,
             limit_val_batches=unseen_steps,
             reload_dataloaders_every_n_epochs=1,
             num_sanity_val_steps=0,
@@ -116,13 +132,21 @@ def fit(
         _share_checkpoint(latest, team)
         try:
             trainer.fit(lesson, datamodule=Data(), ckpt_path=latest if latest.exists() else None, weights_only=True)
+        except SIGTERMException:  # Its exit code is 0.
+            raise SystemExit(128 + signal.SIGTERM) from None
         except SystemExit:
             if trainer.interrupted:  # Lightning turns Ctrl-C into an exit.
                 raise KeyboardInterrupt from None
             raise
     if keeps_best and team.leads:
-        lesson.load_state_dict(torch.load(folder / "best.ckpt", "cpu", weights_only=True)["state_dict"])
+        lesson.load_state_dict(torch.load(folder / _BEST, "cpu", weights_only=True)["state_dict"])
     lesson.cpu().eval()
+
+
+def forget_checkpoints(folder: Path) -> None:
+    """The latest go first: a run that is killed here must not go on from one whose best is gone."""
+    for checkpoint in (*folder.rglob(_LATEST), *folder.rglob(_BEST)):
+        checkpoint.unlink()
 
 
 def _loader(batches: Batches, numbers: range) -> DataLoader[Any]:
@@ -130,6 +154,15 @@ def _loader(batches: Batches, numbers: range) -> DataLoader[Any]:
     workers = min(8, cores() - 1) * torch.cuda.is_available()
     # With its own generator it leaves the seed alone, whenever Lightning chooses to start it.
     return DataLoader(_Numbered(batches, numbers), None, num_workers=workers, generator=torch.Generator())
+
+
+def _log_round(folder: Path, step: int, measures: dict[str, float]) -> None:
+    """For TensorBoard. A full disk ends the usual logger's thread, and training then waits on it for ever."""
+    event = Event(wall_time=time.time(), step=step)
+    for name, value in measures.items():
+        event.summary.value.add(tag=name, simple_value=value)
+    with replacing(folder / f"events.out.tfevents.{step:010}.round") as draft, closing(RecordWriter(str(draft))) as log:
+        log.write(event.SerializeToString())
 
 
 def _share_checkpoint(path: Path, team: Team) -> None:

@@ -54,8 +54,9 @@ class Team:
         if not distributed.is_initialized():
             if torch.cuda.is_available():
                 torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
+            backend = "nccl" if torch.cuda.is_available() and distributed.is_nccl_available() else "gloo"
             # One process may decode its share for hours longer than another.
-            distributed.init_process_group("nccl" if torch.cuda.is_available() else "gloo", timeout=timedelta(hours=24))
+            distributed.init_process_group(backend, timeout=timedelta(hours=24))
         everyone = [own] * self.size
         distributed.all_gather_object(everyone, own)
         return everyone

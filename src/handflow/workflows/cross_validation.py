@@ -10,6 +10,7 @@ from handflow.datasets.clips import Clip
 from handflow.datasets.layouts import Dataset
 from handflow.datasets.splits import folds, for_learning, without
 from handflow.datasets.survey import check
+from handflow.errors import HandflowError
 from handflow.evaluation.metrics import Scorecard
 from handflow.evaluation.report import Evaluation
 from handflow.extras import need
@@ -17,7 +18,8 @@ from handflow.files import replacing
 from handflow.runtime.model_file import SUFFIX
 from handflow.terms import Progress
 from handflow.workflows.evaluating import Judge
-from handflow.workflows.training import Request, fingerprint, run_folder, train_on
+from handflow.workflows.runs import run_folder
+from handflow.workflows.training import MOST_FAULTS_NAMED, Request, fingerprint, train_on
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,7 @@ def trained_once(
         started = time.monotonic()
         outcome = train_on(seen, unseen, model, request, progress).outcome
         figures = {"seconds": time.monotonic() - started, "parameters": outcome.parameters, "history": outcome.history}
-        with replacing(record) as draft:
+        with replacing(record, durable=True) as draft:
             draft.write_text(json.dumps(figures))
     return Run(model, Judge.of(model, request.view), **json.loads(record.read_text()))
 
@@ -49,19 +51,21 @@ def cross_validate(dataset: Dataset, request: Request, count: int, grouped: bool
     recipe = request.paper_recipe()
     readable, faults = check(dataset.clips, progress)
     clips = [replace(each.clip, split=None) for each in readable]
+    if not clips:
+        raise HandflowError(*faults[:MOST_FAULTS_NAMED], f"{dataset.path}: has no clips that can be read")
     parts = folds(clips, count, request.seed, grouped)
-    folder = run_folder(fingerprint(readable), request, count, grouped)
     scorecard, accuracies = Scorecard(), []
-    for index, held in enumerate(parts):
-        progress("Folds", index, len(parts), "")
-        seen, unseen = for_learning(without(clips, held), request.seed, bool(recipe and recipe.needs_validation))
-        run = trained_once(seen, unseen, request, folder / f"fold-{index}{SUFFIX}", progress)
-        fold, _ = run.judge.classify_all(held, progress)
-        scorecard.answers += fold.answers
-        accuracies.append(fold.accuracy)
-        progress("Folds", index + 1, len(parts), f"accuracy {fold.accuracy:.1%}")
-    for model in folder.glob("fold-*"):
-        model.unlink()
+    with run_folder(fingerprint(readable), request, count, grouped) as folder:
+        for index, held in enumerate(parts):
+            progress("Folds", index, len(parts), "")
+            seen, unseen = for_learning(without(clips, held), request.seed, bool(recipe and recipe.needs_validation))
+            run = trained_once(seen, unseen, request, folder / f"fold-{index}{SUFFIX}", progress)
+            fold, _ = run.judge.classify_all(held, progress)
+            scorecard.answers += fold.answers
+            accuracies.append(fold.accuracy)
+            progress("Folds", index + 1, len(parts), f"accuracy {fold.accuracy:.1%}")
+        for model in folder.glob("fold-*"):
+            model.unlink()
     kind = "grouped" if grouped and any(clip.group for clip in clips) else "stratified"
     subject = f"{request.architecture} on {dataset.path}, in {len(parts)} {kind} folds"
     return Evaluation(subject, scorecard, faults, folds=accuracies)

@@ -14,8 +14,9 @@ from handflow.evaluation.events import Watched, score_events
 from handflow.evaluation.metrics import Answer, Scorecard
 from handflow.evaluation.report import Evaluation
 from handflow.parallel import in_processes
-from handflow.runtime.model import Model, load, read_usable
-from handflow.terms import Progress, Split, View
+from handflow.runtime.model import Model, load
+from handflow.runtime.model_file import read_model_file
+from handflow.terms import Progress, Spellings, Split, View
 from handflow.video.sources import read_frames
 
 
@@ -51,8 +52,9 @@ class Judge:
         return [each for each in outcomes if isinstance(each, Watched)], [e for e in outcomes if isinstance(e, str)]
 
     def _classify(self, clip: Clip) -> dict[str, float] | str:
+        model = _loaded(self.path, self.digest)  # A fault of the model ends the job, and is not the clip's.
         try:
-            return _loaded(self.path, self.digest).classify_frames(clip.frames(), self.view).scores
+            return model.classify_frames(clip.frames(), self.view).scores
         except HandflowError as error:
             return str(error)
 
@@ -75,15 +77,15 @@ def evaluate(
     model: str, dataset: Dataset, view: View, split: Split | None, events: bool | None, progress: Progress
 ) -> Evaluation:
     """Without a `split`, a dataset that has them is scored on test, or else val. Spans of videos bring `events`."""
-    file = read_usable(model)
+    file = read_model_file(model)
     if not dataset.clips:
         raise HandflowError(f"{dataset.path}: holds sketches, and no clips to score")
     present = {clip.split for clip in dataset.clips}
     if split and split not in present:
         raise HandflowError(f"{dataset.path}: has no {split} split")
     split = split or next((each for each in (Split.TEST, Split.VAL) if each in present), None)
-    known = {label.casefold(): label for label in (IGNORE, *file.manifest.labels)}
-    every = [replace(clip, label=known.get(clip.label.casefold(), clip.label)) for clip in dataset.clips]
+    spell = Spellings((IGNORE, *file.manifest.labels))
+    every = [replace(clip, label=spell(clip.label)) for clip in dataset.clips]
     clips = [clip for clip in every if split in (None, clip.split)]
     if unknown := sorted({clip.label for clip in clips} - set(file.manifest.labels)):
         gestures = ", ".join(file.manifest.labels[1:])

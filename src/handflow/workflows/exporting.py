@@ -7,7 +7,7 @@ from pathlib import Path
 from handflow.datasets.layouts import read_dataset
 from handflow.errors import HandflowError
 from handflow.extras import need
-from handflow.files import replacing
+from handflow.files import write_together
 from handflow.runtime.graph import Graph, Recorder
 from handflow.runtime.model import Model, read_usable
 from handflow.runtime.model_file import SUFFIX, ModelFile, write_model_file
@@ -34,9 +34,7 @@ def export(model: str, out: Path, int8: bool, calibration: Path | None, view: Vi
     contents = {f"{name}.onnx": graph for name, graph in graphs.items()}
     contents[DESCRIPTION] = json.dumps(description, indent=1).encode()
     written = [out / name for name in contents]
-    for path, content in zip(written, contents.values(), strict=True):
-        with replacing(path, durable=True) as draft:
-            draft.write_bytes(content)
+    write_together(dict(zip(written, contents.values(), strict=True)))
     if int8:
         written.append(out / f"{file.path.stem}-int8{SUFFIX}")
         write_model_file(written[-1], file.manifest, graphs, file.weights())

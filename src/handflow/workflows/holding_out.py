@@ -12,7 +12,8 @@ from handflow.evaluation.metrics import Scorecard
 from handflow.runtime.model_file import SUFFIX
 from handflow.terms import NONE
 from handflow.workflows.evaluating import Judge
-from handflow.workflows.training import Request, Trained, run_folder, train, train_on, with_sketches
+from handflow.workflows.runs import run_folder
+from handflow.workflows.training import Request, Trained, train, train_on, with_sketches
 
 
 def check_then_train(
@@ -26,8 +27,9 @@ def check_then_train(
     held = [clip for clips in classes.values() if len(clips) > 1 for clip in clips[-max(1, len(clips) // 3) :]]
     scorecard = Scorecard()
     if any(clip.label != NONE for clip in held):
-        checking, trial = partial(progress, "Checking on held-out takes"), run_folder(out.resolve()) / f"trial{SUFFIX}"
-        train_on(without(seen, held), [], trial, with_sketches(request, dataset), checking)
-        scorecard, _ = Judge.of(trial, request.view).classify_all(held, checking)
-        trial.unlink()
+        with run_folder(out.resolve()) as folder:
+            checking, trial = partial(progress, "Checking on held-out takes"), folder / f"trial{SUFFIX}"
+            train_on(without(seen, held), [], trial, with_sketches(request, dataset), checking)
+            scorecard, _ = Judge.of(trial, request.view).classify_all(held, checking)
+            trial.unlink()
     return train(data, out, request, partial(progress, "Learning from every take")), scorecard

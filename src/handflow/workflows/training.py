@@ -1,15 +1,12 @@
 """From a dataset or sketches to a model file. torch is imported only once the input is known to be good."""
 
 import hashlib
-import shutil
-import time
-import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from handflow.arrays import Floats
-from handflow.datasets.cache import cache_folder, content_digest, key_of
+from handflow.datasets.cache import content_digest
 from handflow.datasets.clips import Clip
 from handflow.datasets.layouts import Dataset, read_dataset
 from handflow.datasets.splits import for_learning
@@ -20,13 +17,13 @@ from handflow.files import check_writable
 from handflow.runtime.model import read_usable
 from handflow.runtime.model_file import SUFFIX, ModelFile
 from handflow.simulate.given_paths import read_paths
-from handflow.terms import MOST_GESTURES, NONE, Architecture, Progress, RecipeName, View
+from handflow.terms import MOST_GESTURES, NONE, Architecture, Progress, RecipeName, Spellings, View
 from handflow.training.job import Job, Outcome
 from handflow.training.papers.recipes import Recipe, recipe_for
 from handflow.training.team import Team
+from handflow.workflows.runs import run_folder
 
 MOST_FAULTS_NAMED = 20
-RUN_KEPT_SECONDS = 30 * 24 * 3600
 
 
 @dataclass(frozen=True)
@@ -105,14 +102,12 @@ def with_sketches(request: Request, dataset: Dataset) -> Request:
 def train_on(seen: Sequence[Clip], unseen: Sequence[Clip], out: Path, request: Request, progress: Progress) -> Trained:
     """Goes on from where an earlier run with the same clips, request and `out` was stopped."""
     base, recipe = _base(request), request.paper_recipe()
-    spellings = {label.casefold(): label for label in (NONE, *(base.manifest.labels if base else ()))}
-    seen, unseen = ([_respelt(clip, spellings) for clip in clips] for clips in (seen, unseen))
+    spell = Spellings((NONE, *(base.manifest.labels if base else ())))
+    seen, unseen = ([_respelt(clip, spell) for clip in clips] for clips in (seen, unseen))
     sketches: dict[str, list[Floats]] = {}
-    files = dict.fromkeys(request.paths) | {
-        path: unicodedata.normalize("NFC", path.parent.name) for path in request.class_sketches
-    }
+    files = dict.fromkeys(request.paths) | {path: path.parent.name for path in request.class_sketches}
     for sketch in (sketch for path, label in files.items() for sketch in read_paths(path, label)):
-        sketches.setdefault(spellings.setdefault(sketch.label.casefold(), sketch.label), []).append(sketch.points)
+        sketches.setdefault(spell(sketch.label), []).append(sketch.points)
     _labels(seen, sketches, base)
     team = Team()
     checked, faults = _checked([*seen, *unseen], team, progress)
@@ -123,33 +118,23 @@ def train_on(seen: Sequence[Clip], unseen: Sequence[Clip], out: Path, request: R
     labels = _labels([each.clip for each in learnt], sketches, base)
     held = [checked[clip] for clip in unseen if clip in checked and clip.label in labels]
     inputs = [content_digest(path) for path in (*files, *([base.path] if base else []))]
-    folder = run_folder(out.resolve(), request, inputs, fingerprint(learnt), fingerprint(held))
-    job = Job(labels, learnt, held, request.view, request.seed, folder, progress, team)
+    with run_folder(out.resolve(), request, inputs, fingerprint(learnt), fingerprint(held)) as folder:
+        job = Job(labels, learnt, held, request.view, request.seed, folder, progress, team)
+        if recipe:
+            from handflow.training.papers.train import train_paper
 
-    if recipe:
-        from handflow.training.papers.train import train_paper
+            outcome = train_paper(job, request.architecture, recipe, out)
+        else:
+            from handflow.training.teaching.teach import Wishes, teach
 
-        outcome = train_paper(job, request.architecture, recipe, out)
-    else:
-        from handflow.training.teaching.teach import Wishes, teach
+            outcome = teach(job, Wishes(sketches, base, request.appearance, request.backbone, request.steps), out)
+        team.gather(None)  # Nobody leaves before the model is written.
+        if team.leads:
+            from handflow.training.loop import forget_checkpoints
 
-        outcome = teach(job, Wishes(sketches, base, request.appearance, request.backbone, request.steps), out)
+            forget_checkpoints(folder)
     outcome.notes.extend(f"Skipped {fault}" for fault in faults[:MOST_FAULTS_NAMED])
-    team.gather(None)  # Nobody leaves before the model is written.
-    for checkpoint in folder.glob("**/*.ckpt") if team.leads else ():
-        checkpoint.unlink(missing_ok=True)
     return Trained(labels[1:], len(learnt), outcome, folder)
-
-
-def run_folder(*identity: object) -> Path:
-    """A place for one run's checkpoints and logs. Runs that nobody has touched for a month are removed."""
-    folder = cache_folder() / "runs" / key_of(*identity)
-    folder.mkdir(parents=True, exist_ok=True)
-    folder.touch()
-    for old in folder.parent.iterdir():
-        if old.stat().st_mtime < time.time() - RUN_KEPT_SECONDS:
-            shutil.rmtree(old, ignore_errors=True)
-    return folder
 
 
 def fingerprint(clips: Sequence[Checked]) -> str:
@@ -168,8 +153,8 @@ def _base(request: Request) -> ModelFile | None:
     return base
 
 
-def _respelt(clip: Clip, spellings: dict[str, str]) -> Clip:
-    label = spellings.setdefault(clip.label.casefold(), clip.label)
+def _respelt(clip: Clip, spell: Spellings) -> Clip:
+    label = spell(clip.label)
     return clip if label == clip.label else replace(clip, label=label)
 
 

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from handflow.arrays import Arrays, Image
-from handflow.datasets.cache import Cache, key_of
+from handflow.datasets.cache import TRAINING_CODE, Cache, code_digest, key_of
 from handflow.datasets.survey import Checked
 from handflow.errors import HandflowError
 from handflow.networks.registry import ClipScorer, build
@@ -42,10 +42,12 @@ def train_paper(job: Job, architecture: Architecture, recipe: Recipe, out: Path)
     trained = [_train_part(job, part, classes) for part in recipe.parts]
     parts = [(part.network, network) for part, (network, _) in zip(recipe.parts, trained, strict=True)]
     inputs = {name: each for part in recipe.parts for name, each in part.network.inputs.items()}
-    sampler, share, notes = Sampler(inputs, job.view.reverses_sides), recipe.share, []
+    share, notes = recipe.share, []
+    if NONE not in classes:
+        notes.append("There are no none clips, so watch will take any movement for a gesture. Add some for live use.")
     if job.team.leads:
         if share is None:
-            share = _searched_share(job, parts, sampler)
+            share = _searched_share(job, parts)
             notes.append(f"C3D's share of the scores is {share}, the best of {PAPER_SHARES} on the validation clips.")
         scorer = ClipScorer(parts, [share, 1 - share][: len(parts)], len(job.labels))
         lengths = [each.seconds for each in job.seen if each.clip.label != NONE]
@@ -128,7 +130,7 @@ def _frozen_maps(job: Job, part: Part, network: Any, sampler: Sampler, seen: Seq
 
     def read(clip: Checked, epoch: int) -> list[Image]:
         number = 0 if epoch < 0 else (epoch + int(clip.key[:4], 16)) % count
-        key = key_of(sampler.key(clip), weights.hexdigest(), shape, variety, number)
+        key = key_of(sampler.key(clip), code_digest(TRAINING_CODE), weights.hexdigest(), shape, variety, number)
         return [Cache().fetch(key, partial(describe, clip, number))["maps"]]
 
     network.to(device, memory_format=torch.channels_last)
@@ -142,8 +144,10 @@ def _frozen_maps(job: Job, part: Part, network: Any, sampler: Sampler, seen: Seq
 
 
 @torch.no_grad()
-def _searched_share(job: Job, parts: Sequence[tuple[Any, nn.Module]], sampler: Sampler) -> float:
-    scorers = [ClipScorer([part], [1], len(job.labels)) for part in parts]
-    clips = (map(torch.from_numpy, sampler.read(each)) for each in job.unseen)
-    scores = np.array([[scorer(each).numpy() for scorer, each in zip(scorers, clip, strict=True)] for clip in clips])
-    return best_share(scores[:, 0], scores[:, 1], np.array([job.labels.index(each.clip.label) for each in job.unseen]))
+def _searched_share(job: Job, parts: Sequence[tuple[Any, nn.Module]]) -> float:
+    scores = []
+    for settings, network in parts:
+        scorer = ClipScorer([(settings, network)], [1], len(job.labels))
+        read = Sampler(settings.inputs, job.view.reverses_sides).read
+        scores.append(np.array([scorer(*map(torch.from_numpy, read(each))).numpy() for each in job.unseen]))
+    return best_share(scores[0], scores[1], np.array([job.labels.index(each.clip.label) for each in job.unseen]))

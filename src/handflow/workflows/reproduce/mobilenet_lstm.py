@@ -12,7 +12,7 @@ from handflow.errors import HandflowError, MissingWeightsError
 from handflow.evaluation.metrics import percent
 from handflow.runtime.model import load
 from handflow.simulate.chance import Chance
-from handflow.terms import NONE, Architecture, View
+from handflow.terms import NONE, Architecture, View, folded
 from handflow.workflows.cross_validation import Run
 from handflow.workflows.reproduce.study import Study
 
@@ -103,7 +103,7 @@ def _chosen(dataset: Dataset, seed: int) -> list[Clip]:
         return dataset.clips
     chosen = []
     for label in JESTER_CLASSES:
-        clips = [clip for clip in dataset.clips if clip.label.casefold() == label.casefold()]
+        clips = [clip for clip in dataset.clips if folded(clip.label) == folded(label)]
         if not clips:
             raise HandflowError(f"{dataset.path}: has no clips of {label}, one of the paper's six classes")
         chosen += [clips[index] for index in sorted(Chance(seed).permutation(len(clips))[:CLIPS_OF_A_CLASS])]

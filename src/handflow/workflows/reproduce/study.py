@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from handflow.datasets.cache import key_of
 from handflow.datasets.clips import Clip
 from handflow.datasets.survey import Checked, check
 from handflow.errors import HandflowError
@@ -14,6 +13,7 @@ from handflow.files import check_writable
 from handflow.runtime.model_file import SUFFIX
 from handflow.terms import Architecture, Progress
 from handflow.workflows.cross_validation import Run, trained_once
+from handflow.workflows.runs import run_key
 from handflow.workflows.training import MOST_FAULTS_NAMED, Request, fingerprint
 
 
@@ -50,7 +50,7 @@ class Study:
     ) -> Run:
         request = replace(self.request, architecture=architecture, settings=settings)
         clips = (fingerprint([self._checked[clip] for clip in each]) for each in (seen, unseen))
-        key = key_of(request.paper_recipe(), request.view, request.seed, *clips)
+        key = run_key(request.paper_recipe(), request.view, request.seed, *clips)
         self.progress(f"Model: {name}", 0, 1, "started")
         run = trained_once(
             seen,
