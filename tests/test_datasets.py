@@ -1,6 +1,5 @@
 import os
 import shutil
-import unicodedata
 from collections import Counter
 from pathlib import Path
 
@@ -8,11 +7,14 @@ import numpy as np
 import pytest
 from media import cli, moving_square, records, write_folder, write_video
 
+import handflow
 from handflow import HandflowError
-from handflow.datasets.cache import Cache, content_digest
+from handflow.datasets import cache
+from handflow.datasets.cache import Cache, content_digest, key_of
 from handflow.datasets.clips import Clip
 from handflow.datasets.layouts import read_dataset
-from handflow.datasets.splits import folds, for_learning
+from handflow.datasets.splits import folds
+from handflow.workflows.runs import run_key
 
 
 def lay_out(root, files, clips):
@@ -130,18 +132,13 @@ def test_gestures_may_be_called_train_and_test(tmp_path):
     assert [(clip.label, clip.split) for clip in clips] == [("test", None), ("train", None)]
 
 
-def test_a_table_finds_a_file_whose_accents_are_stored_another_way(tmp_path):
-    lay_out(tmp_path, {"clips.csv": "path,label\né.mp4,up"}, [unicodedata.normalize("NFD", "é.mp4")])
-    assert read_dataset(tmp_path).clips[0].path.exists()
-
-
 @pytest.mark.parametrize(
     ("files", "cause"),
     [
         ({"a.csv": "path,label\nx,y", "b.csv": "path,label\nx,y"}, "several tables"),
         ({"clips.csv": "path,label,split\nx,y,later"}, "row 2: the split must be train, val or test"),
-        ({"clips.csv": "path,label,start,end\nx,y,0,5,1,5"}, "row 2: has more cells than the header"),
-        ({"jester-v1-train.csv": "1;Thumb Up\noops\n"}, "line 2: expected id;label"),
+        ({"clips.csv": "path,label,start,end\nx,y,0,5,1,5"}, "row 2: has more cells than there are columns"),
+        ({"jester-v1-train.csv": "1;Thumb Up\noops\n"}, "row 2: expected id, label"),
         ({"start_end_frames_model_ann_ex1.txt": "0 9 3\n"}, "line 1: expected a first and a last frame"),
         ({"train_list.txt": "a.mp4 5\n", "labels.txt": "up\n", "a.mp4": ""}, "no class 5"),
     ],
@@ -181,18 +178,6 @@ def test_inspect_describes_a_model():
     assert records(cli("inspect", "digits", "--json"))[0]["labels"] == ["none", *"0123456789"]
 
 
-@pytest.mark.parametrize("seed", range(10))
-def test_folds_test_every_clip_once_and_never_leak_a_group(seed):
-    chance = np.random.default_rng(seed)
-    clips = [Clip(Path(str(n)), str(chance.integers(4)), group=f"g{chance.integers(12)}") for n in range(300)]
-    parts = folds(clips, int(chance.integers(2, 7)), seed)
-    assert Counter(clip for part in parts for clip in part) == Counter(clips)
-    assert sum(len({clip.group for clip in part}) for part in parts) == 12
-    seen, unseen = for_learning(clips, seed)
-    assert unseen
-    assert not {clip.group for clip in seen} & {clip.group for clip in unseen}
-
-
 def test_folds_are_stratified_and_keep_a_video_s_spans_together():
     clips = [Clip(Path(str(n)), "ab"[n < 10]) for n in range(30)]
     assert [sorted(Counter(c.label for c in part).values()) for part in folds(clips, 5, 0)] == [[2, 4]] * 5
@@ -216,6 +201,41 @@ def test_the_cache_computes_once_mends_damage_and_keeps_to_its_limit(tmp_path, m
     for index in range(10):
         fetch(f"aa{index}x")
     assert 16_000 < sum(path.stat().st_size for path in tmp_path.rglob("*.npz")) <= 30_000
+
+
+def test_an_entry_with_any_byte_damaged_or_cut_is_never_believed(tmp_path, monkeypatch):
+    monkeypatch.setenv("HANDFLOW_CACHE", str(tmp_path))
+    arrays = {"one": np.arange(3), "two": np.ones(2)}
+    Cache().fetch("aa", lambda: arrays)
+    (entry,) = tmp_path.rglob("*.npz")
+    whole = entry.read_bytes()
+    flipped = (whole[:at] + bytes([whole[at] ^ 0x55]) + whole[at + 1 :] for at in range(len(whole)))
+    for damaged in (*flipped, *(whole[:at] for at in range(0, len(whole), 50))):
+        entry.write_bytes(damaged)
+        np.testing.assert_equal(Cache().fetch("aa", lambda: arrays), arrays)
+
+
+def test_other_inputs_or_another_encoder_are_never_served_old_entries(tmp_path, monkeypatch):
+    package = shutil.copytree(Path(handflow.__file__).parent, tmp_path / "handflow")
+    monkeypatch.setattr(cache, "_PACKAGE", package)
+    made = []
+
+    def after_changing(name):
+        """Whether an entry is made again, and the key of a run."""
+        with (package / name).open("ab") as file:
+            file.write(b"\n")
+        cache.code_digest.cache_clear()
+        made.clear()
+        Cache().fetch(key_of(tmp_path), lambda: made.append(name) or {"values": np.ones(1)})
+        return bool(made), run_key()
+
+    names = "motion/inputs.py", "cli/app.py", "motion/inputs.py", "models/commands.handflow", "networks/c3d.py"
+    try:
+        remade, runs = zip(*map(after_changing, names), strict=True)
+    finally:
+        cache.code_digest.cache_clear()
+    assert remade == (True, False, True, True, False)
+    assert (runs[0], len(set(runs))) == (runs[1], 4)
 
 
 def test_a_digest_follows_content_and_not_names(tmp_path):

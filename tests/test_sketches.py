@@ -1,5 +1,8 @@
+import json
+
 import numpy as np
 import pytest
+from media import cli
 
 from handflow import HandflowError
 from handflow.motion.paths import corners_of, distances, drawn_path
@@ -45,11 +48,32 @@ def test_svg_as_drawing_programs_save_it(tmp_path, body, expected):
         ("<text>hello</text>", "holds no strokes"),
         ("<path", "not a readable SVG"),
         ('<path id="a/b" d="M0 0L1 1"/>', "use letters and digits"),
+        pytest.param('<path id="a" d="M0 0L1 1"/>' + '<use href="#a"/>' * 21, "limit of 20 clones", id="clones"),
+        pytest.param(" " * 5_000_000, "limit of 5 MB", id="large"),
     ],
 )
 def test_an_ambiguous_drawing_is_refused(tmp_path, body, cause):
     with pytest.raises(HandflowError, match=cause):
         read(tmp_path, body)
+
+
+def test_json_lines_as_people_save_them(tmp_path):
+    text = '\ufeff\r\n{"Label": " cafe\u0301\xa0noir", "GROUP": 7, "points": [[0, 0], ["1.5", 1e0]], "note": 1}\r\n\r\n'
+    (tmp_path / "paths.JSONL").write_bytes(text.encode())
+    ((label, group, points),) = read_paths(tmp_path / "paths.JSONL")
+    assert (label, group, points.tolist()) == ("caf\xe9 noir", "7", [[0, 0], [1.5, 1]])
+    (tmp_path / "paths.json").write_text('[\n{"label": "a", "points": [[0, 0], [1, 1]]}\n]')
+    with pytest.raises(HandflowError, match=r"line 1: .*give one stroke a line"):
+        read_paths(tmp_path / "paths.json")
+
+
+@pytest.mark.parametrize("field", ["label", "group"])
+@pytest.mark.parametrize("name", ["=1+1", "+1", "-1", "@SUM(A1)", "\t=A1", "a;=A1", "a\n=A1"])
+def test_no_formula_reaches_the_table_that_simulate_writes(tmp_path, field, name):
+    (tmp_path / "paths.jsonl").write_text(json.dumps({"label": "a", "points": [[0, 0], [1, 1]], field: name}))
+    result = cli("simulate", "--paths", tmp_path / "paths.jsonl", "--out", tmp_path / "out")
+    assert f"{field}: use letters and digits" in result.stderr
+    assert not (tmp_path / "out").exists()
 
 
 def test_distance_ignores_place_and_size_but_not_direction():

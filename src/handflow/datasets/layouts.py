@@ -1,20 +1,22 @@
 """Recognising a dataset from what is on disk."""
 
-import unicodedata
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 from handflow.datasets.clips import IGNORE, Clip
 from handflow.datasets.folders import read_class_folders, sketches_in, subfolders
 from handflow.datasets.published import READERS, read_list
-from handflow.datasets.tables import TABLE_NAME, listed_path, read_table, rows_under
+from handflow.datasets.rows import listed_path, rows_under
+from handflow.datasets.tables import TABLE_NAME, read_table
 from handflow.errors import HandflowError
-from handflow.terms import NONE
+from handflow.terms import MOST_GESTURES, NONE, Spellings, folded
 from handflow.video.folders import listing
 
 _CLASS_FOLDERS = "class folders"
 _LABEL_SUFFIXES = {".csv", ".lst", ".tsv", ".txt"}
+_NOT_TEXT = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 MOST_FOLDERS_SEARCHED = 12  # For label files. A folder with more than this holds clips.
 
 
@@ -36,8 +38,7 @@ def read_dataset(path: Path, folder_fps: float | None = None) -> Dataset:
         classes = _class_folders(path, clips) if layout == _CLASS_FOLDERS else []
         sketches = [sketch for folder in classes for sketch in sketches_in(folder)]
         if clips or sketches:
-            spellings = {NONE: NONE, IGNORE: IGNORE}
-            clips = [_tidied(clip, spellings, folder_fps) for clip in clips]
+            clips = _tidied(path, clips, folder_fps)
             ignored = {clip: None for clip in clips if clip.label == IGNORE and clip.is_span}
             used = {each.parent for each in (*(clip.path for clip in clips), *sketches)} if classes else set()
             empty = [folder for folder in classes if folder not in used]
@@ -56,9 +57,9 @@ def _readings(path: Path) -> Iterator[tuple[str, list[Clip]]]:
         yield from _from_published([path])
         yield "MMAction2 lists", list(read_list(path))
         return
-    if (path / TABLE_NAME).is_file():
-        yield from _readings(path / TABLE_NAME)
-        raise HandflowError(f"{path / TABLE_NAME}: has no header row with the columns path and label, or no clips")
+    if (table := listed_path(path, TABLE_NAME)).is_file():
+        yield from _readings(table)
+        raise HandflowError(f"{table}: has no header row with the columns path and label, or no clips")
     files = _label_files(path)
     yield from _from_tables([file for file in files if file.suffix.lower() in (".csv", ".tsv")])
     yield from _from_published(files)
@@ -91,14 +92,24 @@ def _from_published(files: list[Path]) -> Iterator[tuple[str, list[Clip]]]:
 
 def _videos_without_events(table: Path, clips: list[Clip]) -> list[Clip]:
     """Beside events.csv, videos.csv may list every video. One that has no events shows no gesture."""
-    videos = table.with_name("videos.csv")
-    rows = rows_under(videos, "path") if table.name == "events.csv" and videos.is_file() else None
+    videos = listed_path(table.parent, "videos.csv")
+    rows = rows_under(videos, "path") if folded(table.name) == "events.csv" and videos.is_file() else None
     eventful = {clip.path for clip in clips}
     paths = (listed_path(table.parent, cells["path"]) for _, cells in rows or () if cells.get("path"))
     return [Clip(path, NONE) for path in paths if path not in eventful]
 
 
-def _tidied(clip: Clip, spellings: dict[str, str], folder_fps: float | None) -> Clip:
-    """Labels that differ only in letter case are one label, spelt as it first came."""
-    label = unicodedata.normalize("NFC", clip.label.strip())
-    return replace(clip, label=spellings.setdefault(label.casefold(), label), fps=folder_fps or clip.fps)
+def _tidied(path: Path, clips: list[Clip], folder_fps: float | None) -> list[Clip]:
+    """Labels or groups that differ only in letter case are one, spelt as it first came."""
+    labels = _respelt((clip.label for clip in clips), Spellings((NONE, IGNORE)))
+    groups = _respelt((clip.group for clip in clips), Spellings())
+    if len(set(labels.values()) - {NONE, IGNORE}) > MOST_GESTURES:
+        raise HandflowError(f"{path}: has more labels than the limit of {MOST_GESTURES} gestures")
+    for written, label in labels.items():
+        if not label or _NOT_TEXT.search(label):
+            raise HandflowError(f"{path}: the label {written!r} is blank, or has control codes or stray bytes")
+    return [Clip(c.path, labels[c.label], c.start, c.end, groups[c.group], c.split, folder_fps or c.fps) for c in clips]
+
+
+def _respelt(names: Iterable[str], spell: Spellings) -> dict[str, str]:
+    return {name: spell(name) for name in dict.fromkeys(names)}

@@ -3,30 +3,32 @@
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
 from handflow.datasets.clips import Clip
-from handflow.datasets.tables import listed_path, rows_under
+from handflow.datasets.rows import Row, listed_path, rows_like, rows_under
 from handflow.errors import HandflowError
-from handflow.files import read_text
-from handflow.terms import NONE, SPLIT_NAMES, Split
+from handflow.files import read_lines
+from handflow.terms import NONE, SPLIT_NAMES, Split, folded
 from handflow.video.decoding import stated_rate
 from handflow.video.folders import listing
 
 JESTER_FPS, IPN_FPS = 12.0, 30.0
 _JESTER_NONE = {"no gesture": NONE, "doing other things": NONE}
 _IPN_NONE = {"D0X": NONE}
+_NUMBER = r"\d{1,18}"
 _NAMES_FILE = r"(label_?map.*|class_?ind.*|labels|classes|class_?names|categor(y|ies))\.txt"
 
 
 def read_jester(files: Sequence[Path]) -> Iterator[Clip]:
     for file in _named(files, r"jester-v1-(train|validation|test)\.csv"):
         root = _Root(file, "20bn-jester-v1")
-        for _, (number, label) in _lines(file, r"(\d+)(?:\s*[;,]\s*(.*))?", "id;label"):
-            if label:  # The test set is published without its labels.
-                yield Clip(root.find(number), _jester_label(label), split=_split_of(file), fps=JESTER_FPS)
+        for _, cells in _rows(file, {"id": _NUMBER, "label": "[^;]*"}):
+            if label := cells["label"]:  # The test set is published without its labels.
+                yield Clip(root.find(cells["id"]), _jester_label(label), split=_split_of(file), fps=JESTER_FPS)
 
 
 def read_kaggle_jester(files: Sequence[Path]) -> Iterator[Clip]:
@@ -39,12 +41,11 @@ def read_kaggle_jester(files: Sequence[Path]) -> Iterator[Clip]:
 
 
 def read_upgrad(files: Sequence[Path]) -> Iterator[Clip]:
-    pattern, rows = r"([^;]+);([^;]+);(\d+)", []
+    rows = []
     for file in _named(files, r"(train|val)\.csv"):
-        if re.fullmatch(pattern, read_text(file).strip().partition("\n")[0].strip()):
-            root = _Root(file, file.stem)
-            for _, (folder, name, index) in _lines(file, pattern, "folder;name;index"):
-                rows.append((root.find(folder), name, int(index), _split_of(file)))
+        root = _Root(file, file.stem)
+        for _, cells in rows_like(file, {"folder": ".+", "name": r"(?!\d+$).+", "index": _NUMBER}) or ():
+            rows.append((root.find(cells["folder"]), cells["name"], int(cells["index"]), _split_of(file)))
     spellings: dict[int, Counter[str]] = defaultdict(Counter)
     for _, name, number, _ in rows:
         spellings[number][name] += 1
@@ -57,23 +58,23 @@ def read_graffiti(files: Sequence[Path]) -> Iterator[Clip]:
         name = file.stem[len("start_end_frames_") :]
         video = file.with_name(f"digits_{name}.avi")
         rate = _rate(video)
-        for place, (label, *frames) in _lines(file, r"(\S+)\s+(\d+)\s+(\d+)", "class first last"):
+        for place, (label, *frames) in _lines(file, rf"(\S+) ({_NUMBER}) ({_NUMBER})", "class first last"):
             yield Clip(video, label, *_seconds(place, frames, rate), group=name.split("_")[-2])
 
 
 def read_ipn(files: Sequence[Path]) -> Iterator[Clip]:
     for file in _named(files, r"annot_(train|test)list\.txt") or _named(files, r"annot_list\.txt"):
         root = _Root(file, "frames")
-        pattern, form = r"([^,]+),([^,]+),\w+,(\w+),(\w+),\w+", "video,label,id,t_start,t_end,frames"
-        for place, (video, label, *frames) in _lines(file, pattern, form):
-            if frames[0] != "t_start":
-                yield _ipn_clip(place, root.find(video), label, frames, _split_of(file))
+        numbers = dict.fromkeys(("id", "t_start", "t_end", "frames"), _NUMBER)
+        for place, cells in _rows(file, {"video": ".+", "label": ".+", **numbers}):
+            frames = cells["t_start"], cells["t_end"]
+            yield _ipn_clip(place, root.find(cells["video"]), cells["label"], frames, _split_of(file))
 
 
 def read_ipn_lists(files: Sequence[Path]) -> Iterator[Clip]:
     for file in _named(files, r"(train|val|test)listall\.txt"):
         root, names = _Root(file), _class_names(file)
-        lines = _lines(file, r"(.+?)\s+(\d+)\s+(\d+)\s+(\d+)", "folder class first last")
+        lines = _lines(file, rf"(.+?) ({_NUMBER}) ({_NUMBER}) ({_NUMBER})", "folder class first last")
         for place, (folder, number, *frames) in lines:
             yield _ipn_clip(place, root.find(folder), _name(place, names, number), frames, _split_of(file))
 
@@ -81,7 +82,7 @@ def read_ipn_lists(files: Sequence[Path]) -> Iterator[Clip]:
 def read_nvgesture(files: Sequence[Path]) -> Iterator[Clip]:
     for file in _named(files, r".*\.lst"):
         root = _Root(file)
-        pattern = r"(?=.*\bpath:(\S+))(?=.*\bcolor:(\w+):(\d+):(\d+))(?=.*\blabel:(\S+)).*"
+        pattern = rf"(?=.*\bpath:(\S+))(?=.*\bcolor:(\w+):({_NUMBER}):({_NUMBER}))(?=.*\blabel:(\S+)).*"
         for place, (folder, name, *frames, label) in _lines(file, pattern, "fields path, color and label"):
             video, subject = root.find(f"{folder}/{name}.avi"), re.search(r"subject\d+", folder)
             span = _seconds(place, frames, _rate(video))
@@ -96,9 +97,9 @@ def read_mmaction(files: Sequence[Path]) -> Iterator[Clip]:
 
 def read_list(file: Path) -> Iterator[Clip]:
     """Any sentence that ends in a number has this form, so it counts as a list only if its first clip is there."""
-    split, pattern = _split_of(file), r"(.+?)(?:\s+\d+)?\s+(\d+)"
+    split, pattern = _split_of(file), rf"(.+?)(?: \d+)? ({_NUMBER})"
     root = _Root(file, *(kind + end for kind in ("videos", "rawframes") for end in ("", f"_{split}")))
-    first = re.fullmatch(pattern, read_text(file).strip().partition("\n")[0].strip())
+    first = _match(pattern, next(filter(str.strip, read_lines(file)), ""))
     if first and os.path.lexists(root.find(first[1])):
         names = _class_names(file)
         for place, (name, number) in _lines(file, pattern, "path label, or folder frame_count label"):
@@ -122,14 +123,27 @@ def _named(files: Sequence[Path], pattern: str) -> list[Path]:
     return [file for file in files if re.fullmatch(pattern, file.name, re.IGNORECASE)]
 
 
+def _rows(file: Path, form: Mapping[str, str]) -> Iterator[Row]:
+    rows = rows_like(file, form)
+    if rows is None and any(map(str.strip, read_lines(file))):
+        raise HandflowError(f"{file}: expected rows of {', '.join(form)}")
+    return rows or iter(())
+
+
+def _match(pattern: str, line: str) -> re.Match[str] | None:
+    """A space in the pattern stands for any gap."""
+    return re.fullmatch(pattern.replace(" ", r"(?<!\s)\s++"), line.strip())
+
+
 def _lines(file: Path, pattern: str, form: str) -> Iterator[tuple[str, tuple[str, ...]]]:
-    for number, line in enumerate(read_text(file).splitlines(), 1):
-        if match := re.fullmatch(pattern, line.strip()):
+    for number, line in enumerate(read_lines(file), 1):
+        if match := _match(pattern, line):
             yield f"{file}, line {number}", match.groups("")
         elif line.strip(" \t;,"):
             raise HandflowError(f"{file}, line {number}: expected {form}")
 
 
+@lru_cache(maxsize=16)
 def _split_of(file: Path) -> Split | None:
     words = re.findall("[a-z]+", file.stem.casefold().replace("list", " "))
     return next((SPLIT_NAMES[word] for word in words if word in SPLIT_NAMES), None)
@@ -138,7 +152,7 @@ def _split_of(file: Path) -> Split | None:
 def _class_names(file: Path) -> dict[int, str]:
     """From a file beside it, of `number name` lines, or of names that count from 0."""
     for names_file in _named(listing(file.parent), _NAMES_FILE):
-        lines = [groups for _, groups in _lines(names_file, r"(?:(\d+)\s+)?(.+)", "a name")]
+        lines = [groups for _, groups in _lines(names_file, rf"(?:({_NUMBER}) )?(.+)", "a name")]
         if all(number for number, _ in lines):
             return {int(number): name for number, name in lines}
         return {index: " ".join(groups).strip() for index, groups in enumerate(lines)}
@@ -152,12 +166,12 @@ def _name(place: str, names: dict[int, str], number: str) -> str:
 
 
 def _distinct(names: dict[int, str]) -> dict[int, str]:
-    uses = Counter(name.casefold() for name in names.values())
-    return {number: name if uses[name.casefold()] == 1 else f"{name} {number}" for number, name in names.items()}
+    uses = Counter(map(folded, names.values()))
+    return {number: name if uses[folded(name)] == 1 else f"{name} {number}" for number, name in names.items()}
 
 
 def _jester_label(name: str) -> str:
-    return _JESTER_NONE.get(name.casefold(), name)
+    return _JESTER_NONE.get(folded(name), name)
 
 
 def _ipn_clip(place: str, folder: Path, label: str, frames: Sequence[str], split: Split | None) -> Clip:
@@ -173,7 +187,7 @@ def _rate(video: Path) -> float:
 
 def _seconds(place: str, frames: Sequence[str], rate: float) -> tuple[float, float]:
     """Frames count from 1, and both ends are included. A margin of a quarter frame takes up rounding."""
-    if not all(each.isdecimal() for each in frames) or int(frames[0]) > int(frames[1]):
+    if int(frames[0]) > int(frames[1]):
         raise HandflowError(f"{place}: expected a first and a last frame, in that order")
     return max(0.0, (int(frames[0]) - 1.25) / rate), (int(frames[1]) - 0.75) / rate
 

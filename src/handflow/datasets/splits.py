@@ -16,7 +16,7 @@ def folds(clips: Sequence[Clip], count: int, seed: int, grouped: bool = True) ->
     from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 
     labels = [clip.label for clip in clips]
-    groups = [clip.group or str(clip.path) for clip in clips] if grouped else list(map(str, range(len(clips))))
+    groups = _groups(clips) if grouped else list(map(str, range(len(clips))))
     if count > len(set(groups)):
         raise HandflowError(f"{count} folds need as many groups or videos, and there are {len(set(groups))}")
     if count > (most := max(Counter(labels).values())):
@@ -25,6 +25,12 @@ def folds(clips: Sequence[Clip], count: int, seed: int, grouped: bool = True) ->
     with warnings.catch_warnings(action="ignore"):  # That a rare class misses some folds.
         parts = splitter(count, shuffle=True, random_state=seed).split(labels, labels, groups)
         return [[clips[index] for index in held] for _, held in parts if len(held)]
+
+
+def _groups(clips: Sequence[Clip]) -> list[str]:
+    """People often fill in the group on only the first of a video's rows."""
+    of_video = {clip.path: clip.group for clip in clips if clip.group}
+    return [clip.group or of_video.get(clip.path, str(clip.path)) for clip in clips]
 
 
 def without(clips: Sequence[Clip], others: Sequence[Clip]) -> list[Clip]:
@@ -39,10 +45,11 @@ def for_learning(clips: Sequence[Clip], seed: int, insist: bool = False) -> tupl
     """
     train = [clip for clip in clips if clip.split in (None, Split.TRAIN)]
     val = [clip for clip in clips if clip.split is Split.VAL]
-    counts, groups = Counter(clip.label for clip in train), {clip.group or clip.path for clip in train}
+    counts, groups = Counter(clip.label for clip in train), set(_groups(train))
     fewest = min(counts.values(), default=0)
     count = 10 if fewest >= FEWEST_TO_SPARE and len(groups) >= 10 else min(5, fewest, len(groups)) * insist
     for spared in folds(train, count, seed) if count > 1 and not val else ():
-        if {clip.label for clip in without(train, spared)} == set(counts):
-            return without(train, spared), spared
+        kept = without(train, spared)
+        if {clip.label for clip in kept} == set(counts):
+            return kept, spared
     return train, val

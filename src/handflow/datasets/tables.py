@@ -1,61 +1,57 @@
 """Clips listed in a CSV table."""
 
 import csv
-import io
 import math
-import os
-import unicodedata
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from handflow.datasets.clips import Clip
+from handflow.datasets.rows import listed_path, rows_under
 from handflow.errors import HandflowError
-from handflow.files import read_text, replacing
-from handflow.terms import SPLIT_NAMES
+from handflow.files import replacing
+from handflow.terms import SPLIT_NAMES, folded
 
 TABLE_NAME = "clips.csv"
-
-Row = tuple[str, dict[str, str]]  # Where it is, for messages, and its cells by column.
-
-
-def rows_under(path: Path, *columns: str) -> list[Row] | None:
-    """The rows below the header that has these columns, or None if there is no such header."""
-    text = read_text(path)
-    for delimiter in ",;\t":
-        rows = _rows(path, text, delimiter)
-        for _, cells in rows:
-            header = [cell.casefold() for cell in cells]
-            if set(columns) <= set(header):
-                return [(place, _by_column(place, header, cells)) for place, cells in rows]
-    return None
-
-
-def _rows(path: Path, text: str, delimiter: str) -> Iterator[tuple[str, list[str]]]:
-    try:
-        for number, row in enumerate(csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True), 1):
-            if any(cells := [cell.strip() for cell in row]):
-                yield f"{path}, row {number}", cells
-    except csv.Error as error:
-        raise HandflowError(f"{path}: is not a CSV table: {error}") from error
-
-
-def _by_column(place: str, header: list[str], cells: list[str]) -> dict[str, str]:
-    if any(cells[len(header) :]):
-        raise HandflowError(f"{place}: has more cells than the header; put a value with a comma in it in quotes")
-    return dict(zip(header, cells, strict=False))
+_THOUSANDS_OR_DECIMAL = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
 
 def read_table(path: Path) -> list[Clip] | None:
     """Columns are `path` and `label`, and optionally `group`, `split`, `start` and `end`."""
     rows = rows_under(path, "path", "label")
-    return None if rows is None else [_clip(path.parent, place, cells) for place, cells in rows]
+    if rows is None:
+        return None
+    clips, marks, columns = [], _DecimalMarks(), set[str]()
+    for place, cells in rows:
+        clips.append(_clip(path.parent, place, cells))
+        columns.update(cells)
+        for column in ("start", "end"):
+            marks.note(place, cells.get(column, ""))
+    marks.check()
+    strange = sorted(each for each in columns if "start" in each or "begin" in each)
+    if strange and "start" not in columns and len({clip.path for clip in clips}) < len(clips):
+        raise HandflowError(f"{path}: lists spans by {strange[0]}; give them in seconds, in columns start and end")
+    return clips
 
 
-def listed_path(folder: Path, text: str) -> Path:
-    """macOS and other systems store accents differently, and a table may have come from either."""
-    path = folder / text.replace("\\", "/")
-    spellings = (Path(unicodedata.normalize(form, str(path))) for form in ("NFC", "NFD") if not text.isascii())
-    return next((each for each in spellings if os.path.lexists(each)), path)
+class _DecimalMarks:
+    """1,200 may be a little over a second or twenty minutes. The table's other times usually say which."""
+
+    def __init__(self) -> None:
+        self._certain: set[str] = set()  # With "" for a whole number.
+        self._doubtful: dict[str, str] = {}
+
+    def note(self, place: str, time: str) -> None:
+        mark = "," if "," in time else "." if "." in time else ""
+        if _THOUSANDS_OR_DECIMAL.fullmatch(time):
+            self._doubtful.setdefault(mark, f"{place}: {time}")
+        elif mark or time.strip("0"):
+            self._certain.add(mark)
+
+    def check(self) -> None:
+        for mark, where in self._doubtful.items():
+            if mark not in self._certain and (self._certain if mark == "," else "," in self._certain):
+                raise HandflowError(f"{where} may be thousands or a decimal; write times with no thousands separator")
 
 
 def _clip(folder: Path, place: str, cells: dict[str, str]) -> Clip:
@@ -68,8 +64,10 @@ def _clip(folder: Path, place: str, cells: dict[str, str]) -> Clip:
     except ValueError:
         start = end = math.nan
     if not 0 <= start < end:
-        raise HandflowError(f"{place}: start and end must be seconds, in that order, not {' and '.join(times)}")
-    split = cells.get("split", "").casefold()
+        raise HandflowError(
+            f"{place}: start and end must be seconds, such as 1200.5, in that order, not {' and '.join(times)}"
+        )
+    split = folded(cells.get("split", ""))
     if split and split not in SPLIT_NAMES:
         raise HandflowError(f"{place}: the split must be train, val or test, not {split}")
     path = listed_path(folder, cells["path"])

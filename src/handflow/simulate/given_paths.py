@@ -12,9 +12,11 @@ import pydantic
 
 from handflow.arrays import Floats
 from handflow.errors import HandflowError
-from handflow.files import read_text
-from handflow.terms import NAME_PATTERN, NAME_RULE
+from handflow.files import read_lines, read_text
+from handflow.terms import NAME_PATTERN, NAME_RULE, folded, plain
 
+MOST_DRAWING_MB = 5
+MOST_CLONES = 20  # A clone may be of clones, and so double the drawing.
 _Coordinate = Annotated[float, pydantic.Field(ge=-1e12, le=1e12)]
 _INKSCAPE_LABEL = "{http://www.inkscape.org/namespaces/inkscape}label"
 # The names that drawing programs make up.
@@ -30,20 +32,26 @@ class Sketch(NamedTuple):
     points: Floats  # As the performer sees them: x right, y down.
 
 
-class _Line(pydantic.BaseModel, coerce_numbers_to_str=True, str_strip_whitespace=True):
+class _Line(pydantic.BaseModel, coerce_numbers_to_str=True):
     label: str = pydantic.Field(pattern=NAME_PATTERN)
     group: Annotated[str, pydantic.Field(pattern=NAME_PATTERN + "|^$")] | None = None
     points: list[tuple[_Coordinate, _Coordinate]] = pydantic.Field(min_length=2)
 
+    @pydantic.model_validator(mode="before")
+    @classmethod
+    def _as_typed(cls, fields: Any) -> Any:
+        if not isinstance(fields, dict):
+            return fields
+        return {folded(key): plain(each) if isinstance(each, str) else each for key, each in fields.items()}
+
 
 def read_paths(path: Path, label: str | None = None) -> list[Sketch]:
     """With `label`, an SVG file's own names are not used."""
-    text = read_text(path)
     if path.suffix.lower() == ".svg":
-        shapes = ({"label": "sketch" if label else name, "points": points} for name, points in _svg(path, text))
+        shapes = ({"label": "sketch" if label else name, "points": points} for name, points in _svg(path))
         sketches = [_sketch(fields, f"{path}, {fields['label']}") for fields in shapes]
     else:
-        lines = enumerate(text.split("\n"), 1)
+        lines = enumerate(read_lines(path), 1)
         sketches = [_sketch(line, f"{path}, line {number}") for number, line in lines if line.strip()]
     if not sketches:
         raise HandflowError(f"{path}: holds no strokes")
@@ -56,6 +64,8 @@ def _sketch(fields: str | Mapping[str, object], place: str) -> Sketch:
     except pydantic.ValidationError as error:
         first = error.errors()[0]
         cause = NAME_RULE if first["type"] == "string_pattern_mismatch" else first["msg"]
+        if not first["loc"]:
+            cause += '; give one stroke a line, such as {"label": "tick", "points": [[0, 1], [1, 2], [3, 0]]}'
         raise HandflowError(": ".join([place, *map(str, first["loc"][:1]), cause])) from error
     points = np.array(line.points)
     if not np.ptp(points, axis=0).any():
@@ -63,7 +73,7 @@ def _sketch(fields: str | Mapping[str, object], place: str) -> Sketch:
     return Sketch(line.label, line.group or "", points)
 
 
-def _svg(path: Path, text: str) -> list[tuple[str, list[tuple[float, float]]]]:
+def _svg(path: Path) -> list[tuple[str, list[tuple[float, float]]]]:
     """A shape is named by its own id or label, or its group's. A drawing of one shape is named by its file."""
     import svgelements
 
@@ -77,6 +87,9 @@ def _svg(path: Path, text: str) -> list[tuple[str, list[tuple[float, float]]]]:
             for child in element:
                 yield from shapes(child, name)
 
+    text = read_text(path, MOST_DRAWING_MB)
+    if len(re.findall(r"[<:]use\b", text)) > MOST_CLONES:
+        raise HandflowError(f"{path}: has more than the limit of {MOST_CLONES} clones; unlink them")
     try:
         found = list(shapes(svgelements.SVG.parse(io.StringIO(text), on_error="raise"), ""))
     except (ParseError, ValueError, TypeError, IndexError, AttributeError, RecursionError) as error:
