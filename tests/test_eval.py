@@ -1,3 +1,4 @@
+import html
 import re
 import shutil
 from pathlib import Path
@@ -6,8 +7,13 @@ import pytest
 from media import cli, perform, records, write_folder, write_video
 
 from handflow import Event
+from handflow.cli.tables import show_evaluation
 from handflow.datasets.clips import Clip
 from handflow.evaluation.events import Watched, edit_distance, score_events
+from handflow.evaluation.metrics import Answer, Scorecard
+from handflow.evaluation.report import Evaluation, write_report
+from handflow.evaluation.results_page import ResultsPage
+from handflow.runtime.model_file import read_model_file, write_model_file
 
 
 @pytest.fixture
@@ -106,12 +112,8 @@ def test_repeats_and_ignored_spans_are_not_false_events():
 
 
 def test_edit_distance():
-    assert [edit_distance(*pair) for pair in (("kitten", "sitting"), ("", "ab"), ("ab", ""), ("ab", "ab"))] == [
-        3,
-        2,
-        2,
-        0,
-    ]
+    pairs = ("kitten", "sitting"), ("", "ab"), ("ab", ""), ("ab", "ab"), ("", ""), ("ad", "abcd"), ("abc", "cab")
+    assert [edit_distance(*pair) for pair in pairs] == [3, 2, 2, 0, 0, 2, 2]
 
 
 def test_the_report_stands_alone_and_keeps_names_as_text(data):
@@ -121,6 +123,40 @@ def test_the_report_stands_alone_and_keeps_names_as_text(data):
     assert page.index("&lt;img src=x&gt;&amp;.mp4") < page.index("é.MP4")  # The mistake comes first.
     assert re.findall(r'src="(.{15})', page) == ["data:image/webp"] * 9
     assert "<img src=x" not in page
+
+
+def test_a_label_stays_text_in_every_kind_of_output(tmp_path, swipe_clip, capsys):
+    label = "[red]<b>$x$</b>|:smile:"
+    card = Scorecard([Answer(Clip(swipe_clip, label), {label: 0.2, "=1+1": 0.8})])
+    evaluation = Evaluation("\x1b[2J", card, ["<b>"])
+    show_evaluation(evaluation)
+    shown = capsys.readouterr().out
+    assert label in shown
+    assert "\x1b" not in shown
+    write_report(tmp_path / "report.html", evaluation)
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert html.escape(label) in page
+    assert "<b>$" not in page
+    assert "<li><b>" not in page
+    results = ResultsPage(tmp_path, "Results")
+    results.table("Labels", ["Label"], [[f"{label}\n# _a_ &lt;"]])
+    assert r"| \[red\]\<b\>\$x\$\</b\>\|:smile: # \_a\_ \&lt; |" in results.write().read_text("utf-8")
+
+
+def test_a_report_on_many_classes_lists_the_mistakes(tmp_path, swipe_clip, monkeypatch):
+    monkeypatch.setattr("handflow.evaluation.report.WORST_CLIPS", 0)
+    answers = [Answer(Clip(swipe_clip, f"<{n}>"), {f"<{n // 2 * 2}>": 1}) for n in range(1000)]
+    write_report(tmp_path / "report.html", Evaluation("", Scorecard(answers), []))
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert "<th>&lt;999&gt;<td>&lt;998&gt; (1)" in page
+    assert len(page) < 200 * len(answers)
+
+
+def test_a_damaged_network_is_blamed_on_the_model_and_not_the_clips(data):
+    file = read_model_file("commands")
+    write_model_file(data / "bad.handflow", file.manifest, {"step": b"junk"}, b"")
+    (fault,) = cli("eval", data, "--model", data / "bad.handflow").stderr.splitlines()
+    assert "bad.handflow: " in fault
 
 
 def test_a_dataset_with_splits_is_scored_on_its_test_split(figures, taught):

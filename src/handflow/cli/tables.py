@@ -13,9 +13,9 @@ if TYPE_CHECKING:
 def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     from rich import box
     from rich.console import Console
-    from rich.table import Table
+    from rich.table import Column, Table
 
-    table = Table(*header, box=box.SIMPLE_HEAD)
+    table = Table(*(Column(printable(name), overflow="fold") for name in header), box=box.SIMPLE_HEAD)
     for row in rows:
         table.add_row(*(printable(str(cell)) for cell in row))
     Console(markup=False, emoji=False).print(table)
@@ -25,7 +25,7 @@ def show_evaluation(result: "Evaluation") -> None:
     """Mistakes are listed for each label, since a full matrix is wider than a terminal."""
     from handflow.evaluation.metrics import percent
 
-    card, confusion = result.scorecard, result.scorecard.confusion
+    card, wrong = result.scorecard, result.scorecard.mistakes
     interval = " to ".join(map(percent, card.interval))
     show(result.subject)
     show(f"Accuracy {card.accuracy:.1%} on {len(card.answers)} clips (95% interval {interval})")
@@ -33,8 +33,7 @@ def show_evaluation(result: "Evaluation") -> None:
         show(f"By fold: {', '.join(map(percent, result.folds))}")
 
     def mistakes(truth: str) -> str:
-        guesses = confusion.get(truth, {}).items()
-        return ", ".join(f"{guess} ({count})" for guess, count in guesses if count and guess != truth)
+        return ", ".join(f"{guess} ({count})" for guess, count in wrong[truth].most_common()) if truth in wrong else ""
 
     show_table(
         ("Label", "Clips", "Precision", "Recall", "Taken for"),

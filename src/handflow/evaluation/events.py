@@ -1,8 +1,12 @@
 """How well a model spots gestures in untrimmed video."""
 
 import statistics
+from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
+
+import numpy as np
 
 from handflow.datasets.clips import IGNORE, Clip
 from handflow.evaluation.metrics import ratio
@@ -36,17 +40,17 @@ def score_events(videos: Sequence[Watched], repeating: Collection[str]) -> Event
     delays = []
     for video in videos:
         spans = sorted((span for span in video.spans if span.label not in (NONE, IGNORE)), key=lambda span: span.start)
-        unexplained, firsts = list(video.events), []
+        events = sorted(video.events, key=lambda event: event.at)
+        unexplained, firsts = set(range(len(events))), []
         for span in spans:
-            own = [event for event in unexplained if event.label == span.label and _falls_in(event, span)]
+            own = [n for n in _falling_in(events, span) if n in unexplained and events[n].label == span.label]
             firsts += own[:1]
             if span.label not in repeating:
                 own = own[:1]
-                delays += [event.at - span.end for event in own if span.end <= video.seconds]
-            unexplained = [event for event in unexplained if event not in own]
-        excused = [span for span in video.spans if span.label == IGNORE]
-        unexplained = [event for event in unexplained if not any(_falls_in(event, span) for span in excused)]
-        said = [event.label for event in sorted(firsts + unexplained, key=lambda event: event.at)]
+                delays += [events[n].at - span.end for n in own if span.end <= video.seconds]
+            unexplained.difference_update(own)
+        unexplained -= {n for span in video.spans if span.label == IGNORE for n in _falling_in(events, span)}
+        said = [events[n].label for n in sorted([*firsts, *unexplained])]
         edits += edit_distance([span.label for span in spans], said)
         gestures, hits, false = gestures + len(spans), hits + len(firsts), false + len(unexplained)
     return EventFigures(
@@ -61,14 +65,17 @@ def score_events(videos: Sequence[Watched], repeating: Collection[str]) -> Event
     )
 
 
-def _falls_in(event: Event, span: Clip) -> bool:
-    return span.start <= event.at <= span.end + GRACE_SECONDS
+def _falling_in(events: Sequence[Event], span: Clip) -> range:
+    """Their places among `events`, which are in order."""
+    at = attrgetter("at")
+    return range(bisect_left(events, span.start, key=at), bisect_right(events, span.end + GRACE_SECONDS, key=at))
 
 
 def edit_distance(these: Sequence[str], those: Sequence[str]) -> int:
-    row = list(range(len(those) + 1))
-    for count, this in enumerate(these, 1):
-        above, row = row, [count]
-        for index, that in enumerate(those):
-            row.append(min(above[index] + (this != that), above[index + 1] + 1, row[-1] + 1))
-    return row[-1]
+    numbers = np.unique([*these, *those], return_inverse=True)[1]
+    others = numbers[len(these) :]
+    row = steps = np.arange(len(those) + 1)
+    for count, this in enumerate(numbers[: len(these)], 1):
+        row = np.r_[count, np.minimum(row[:-1] + (others != this), row[1:] + 1)]
+        row = np.minimum.accumulate(row - steps) + steps  # Insertions.
+    return int(row[-1])

@@ -60,6 +60,15 @@ class Scorecard:
         return {truth: {guess: counts[truth, guess] for guess in labels} for truth in truths}
 
     @property
+    def mistakes(self) -> dict[str, Counter[str]]:
+        """`confusion` without its diagonal and its zeros, so it grows no faster than the clips."""
+        mistakes: dict[str, Counter[str]] = {}
+        for answer in self.answers:
+            if not answer.right:
+                mistakes.setdefault(answer.clip.label, Counter())[answer.label] += 1
+        return mistakes
+
+    @property
     def classes(self) -> dict[str, ClassFigures]:
         truths = Counter(answer.clip.label for answer in self.answers)
         guesses = Counter(answer.label for answer in self.answers)

@@ -12,6 +12,7 @@ from handflow.terms import TemplateKind
 from handflow.video.frame import Frame
 
 PREVIEW_SIDE, PREVIEW_FPS, PREVIEW_SECONDS = 200, 12, 12
+_PICTURE_QUALITY = (cv2.IMWRITE_WEBP_QUALITY, 80)
 
 
 def small_frames(clip: Clip) -> list[Frame]:
@@ -39,6 +40,5 @@ def animation(frames: list[Frame]) -> bytes:
 def template_picture(frames: list[Frame], kind: TemplateKind) -> bytes:
     """As WebP."""
     picture: Image = motion_template(frames, kind)
-    return cv2.imencode(".webp", picture if picture.ndim == 2 else picture[..., ::-1], [cv2.IMWRITE_WEBP_QUALITY, 80])[
-        1
-    ].tobytes()
+    _, encoded = cv2.imencode(".webp", picture if picture.ndim == 2 else picture[..., ::-1], _PICTURE_QUALITY)
+    return encoded.tobytes()

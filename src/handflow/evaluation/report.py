@@ -15,6 +15,7 @@ from handflow.parallel import in_processes
 from handflow.terms import TemplateKind
 
 WORST_CLIPS = 12
+WIDEST_MATRIX = 60  # In labels. Past it, the mistakes are listed.
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,7 @@ def write_report(path: Path, evaluation: Evaluation) -> None:
     pictures = in_processes(_pictures, [answer.clip for answer in worst])
     pages = jinja2.Environment(loader=jinja2.PackageLoader("handflow.evaluation", ""), autoescape=True)
     pages.filters["percent"] = percent
+    pages.globals["widest_matrix"] = WIDEST_MATRIX
     page = pages.get_template("report.html").render(vars(evaluation), worst=zip(worst, pictures, strict=True))
     with replacing(path) as draft:
         draft.write_text(page, "utf-8", errors="replace")

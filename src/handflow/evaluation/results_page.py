@@ -93,4 +93,4 @@ class ResultsPage:
 
 
 def _escaped(text: str) -> str:
-    return re.sub(r"([\\`*<>\[\]|])", r"\\\1", text)
+    return re.sub(r"[\\`*<>\[\]|&$~]|\b_|_\b", r"\\\g<0>", " ".join(text.split()))
