@@ -16,7 +16,7 @@ from paho.mqtt import client as mqtt
 
 from handflow import Event
 from handflow.actions.dispatcher import Dispatcher
-from handflow.actions.plan import plan_of
+from handflow.actions.plan import plan_of, read_plan
 
 
 @pytest.fixture
@@ -75,6 +75,12 @@ def test_a_failing_action_is_reported(watch):
         ('broker = "mqtt://me:hunter2@127.0.0.1"\n[wave]\nmqtt = true', "a login in HANDFLOW_MQTT_USERNAME"),
         ('[wave]\nmqtt = "lights/#"', "no # or +"),
         ("[wave", "is not valid TOML"),
+        ("cooldown = 0,5", "Decimals take a point"),
+        ('[wave]\nrun = ["true", "C:\\temp\\notes"]', "a path with backslashes in single quotes"),
+        ('[wave]\nrun = ["true"]\nRun = ["false"]', "run is given twice"),
+        ('[wave]\nrun = ["true"]\nWake = "wave"', "Wake is a setting"),
+        ('broker = "home..local"\n[wave]\nmqtt = true', "give the broker as"),
+        pytest.param("#" * 1_000_001, "limit of 1 MB", id="large"),
     ],
 )
 def test_the_file_is_checked_before_watching(watch, text, cause):
@@ -82,6 +88,24 @@ def test_the_file_is_checked_before_watching(watch, text, cause):
     assert (result.exit_code, result.stdout) == (1, "")
     assert cause in result.stderr
     assert "hunter2" not in result.stderr
+
+
+def test_a_file_as_people_save_it_gives_the_same_plan(tmp_path):
+    def plan(text):
+        (tmp_path / "actions.toml").write_bytes(text.encode())
+        return read_plan(tmp_path / "actions.toml", ["caf\xe9 au lait", "आओ"])
+
+    clean = plan('wake = "आओ"\n["caf\xe9 au lait"]\nrun = ["tools\\\\new"]')
+    assert clean == plan("\ufeff# Mine\r\n\r\nWAKE='आओ '\r\n[ 'Cafe\u0301\xa0au lait' ]\r\n\tRun=['tools\\new',]\r\n")
+
+
+def test_a_label_reaches_a_command_only_as_text(tmp_path):
+    label = f"$(touch {tmp_path}/a); `touch {tmp_path}/b` %PATH% {{label}} \"'"
+    program = "import os, sys; open(sys.argv[1], 'w').write(os.environ['HANDFLOW_GESTURE'])"
+    document = {label: {"run": [sys.executable, "-c", program, str(tmp_path / "out")]}}
+    with Dispatcher(plan_of(document, [label], ""), "") as dispatcher:
+        dispatcher.handle(event(label))
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"out": label}
 
 
 def acted(document, *events):
@@ -200,6 +224,19 @@ def test_mqtt_reconnects_when_the_broker_comes_back(tmp_path, port):
                 dispatcher.handle(event("up"))
                 assert messages.get(timeout=10) == ("lamp/set", "TOGGLE")
             time.sleep(0.2)
+
+
+def test_events_that_queue_for_a_lost_broker_expire_together(port, monkeypatch):
+    """If each had its own wait, the last would be sent long after its gesture, were the broker to come back."""
+    monkeypatch.setattr("handflow.actions.mqtt.PATIENCE_SECONDS", 0.3)
+    document = {"broker": f"127.0.0.1:{port}", "cooldown": 0, "up": {"mqtt": "lamp/set"}}
+    with Dispatcher(plan_of(document, ["up"], ""), "") as dispatcher:
+        for _ in range(30):
+            dispatcher.handle(event("up"))
+        while len(dispatcher.failures) < 2:
+            time.sleep(0.01)
+        time.sleep(0.6)
+        assert len(dispatcher.failures) == 30
 
 
 def test_a_refused_login_is_reported_without_the_password(watch, tmp_path, port, monkeypatch):

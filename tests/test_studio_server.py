@@ -5,6 +5,7 @@ import socket
 import cv2
 import httpx
 import pytest
+from media import moving_square, write_video
 from studio_rig import running_studio
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
@@ -121,6 +122,38 @@ def test_editing_actions_keeps_what_was_written_by_hand(api, studio):
         api.get("download/actions").text
         == '# Mine.\n[wave]\nmqtt = "lamp/set"\npayload = "ON"\nrun = ["echo", "a b"]\n'
     )
+
+
+def test_editing_actions_keeps_their_spelling_their_privacy_and_a_gesture_called_wake(api, studio):
+    path = studio.folder / "actions.toml"
+    path.write_bytes('\ufeffBroker = "a"\r\n[wake]\r\nKey = "b"\r\n'.encode())
+    path.chmod(0o600)
+    forms = api.get("actions").json()
+    assert (forms["settings"]["broker"], forms["bindings"]["wake"]["key"]) == ("a", "b")
+    api.put("actions/settings", json={"broker": "c"}).raise_for_status()
+    api.put("actions/binding", json={"gesture": "Wake", "key": "d"}).raise_for_status()
+    assert (path.read_text(), path.stat().st_mode & 0o777) == ('Broker = "c"\n[wake]\nKey = "d"\n', 0o600)
+
+
+def test_files_that_a_file_manager_leaves_are_no_takes(api, studio):
+    take = api.post("sketches", json={"gesture": "tick", "points": [[0, 0], [1, 1]]}).json()
+    ticket = api.post("take/remove", params=take).json()
+    for folder in (studio.folder / "tick", studio.folder / ".removed" / ticket / "tick"):
+        for name in (".DS_Store", "Thumbs.db", "._a.svg"):
+            (folder / name).write_text("junk")
+    assert api.post("take/restore", json={"ticket": ticket}).json() == take
+    assert "still has takes" in api.request("DELETE", "gestures", json={"name": "tick"}).text
+    api.post("take/remove", params=take)
+    api.request("DELETE", "gestures", json={"name": "tick"}).raise_for_status()
+    assert "tick" not in api.get("project").json()["takes"]
+
+
+def test_a_long_video_is_refused_before_it_is_encoded_and_a_large_request_unread(api, studio, tmp_path):
+    video = write_video(tmp_path / "long.mp4", [(image, 10 * n) for n, (image, _) in enumerate(moving_square())])
+    assert "limit of 120 s" in api.post("uploads", params={"gesture": "long"}, content=video.read_bytes()).text
+    assert not (studio.folder / "long").exists()
+    assert not list(studio.folder.glob(".handflow-draft*"))
+    assert api.post("gestures", json={"name": "a" * 2**20}).status_code == 413
 
 
 def test_a_kill_while_recording_loses_no_saved_take(tmp_path, swipe_frames):

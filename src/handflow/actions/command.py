@@ -14,9 +14,10 @@ PATIENCE_SECONDS = 30
 
 class Command:
     def __init__(self, arguments: Sequence[str], must_exist: bool) -> None:
-        self._arguments = [os.path.expanduser(arguments[0]), *arguments[1:]]  # noqa: PTH111 (Path drops a leading ./)
-        program = shutil.which(self._arguments[0])
-        self._found = bool(program)
+        self._name = os.path.expanduser(arguments[0])  # noqa: PTH111 (Path drops a leading ./)
+        program = shutil.which(self._name)
+        # Windows finds only an .exe by its bare name.
+        self._arguments, self._found = [program or self._name, *arguments[1:]], bool(program)
         if not program and must_exist:
             hint = "; give each argument as its own item" if " " in arguments[0] else ""
             raise HandflowError(f"there is no program {arguments[0]}{hint}")
@@ -24,19 +25,19 @@ class Command:
             raise HandflowError(f"{arguments[0]} would pass its arguments through a shell")
 
     def __str__(self) -> str:
-        return f"run {self._arguments[0]}" + " (which is not installed)" * (
-            not self._found
-        )  # An argument may be a secret.
+        """An argument may be a secret."""
+        return f"run {self._name}" + ("" if self._found else " (which is not installed)")
 
     def __call__(self, event: Event) -> None:
         told = {"HANDFLOW_GESTURE": event.label, "HANDFLOW_SCORE": f"{event.score:.3f}"}
-        # Its output stays off our stdout, and its own session keeps Ctrl-C from cutting it short.
+        # Its own session, or group on Windows, keeps Ctrl-C from cutting it short.
         process = subprocess.Popen(
             self._arguments,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             env=os.environ | told,
             start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
         try:
             if code := process.wait(PATIENCE_SECONDS):

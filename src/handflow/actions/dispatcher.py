@@ -33,16 +33,18 @@ class _Lane:
 
     def submit(self, event: Event) -> None:
         if self._room.acquire(blocking=False):
-            self._thread.submit(self._act, event)
+            self._thread.submit(self._act, event, time.monotonic())
         else:
             self._fail(event, f"{MOST_WAITING} events are waiting for it, so this one is dropped")
 
     def close(self) -> None:
         self._thread.shutdown()
 
-    def _act(self, event: Event) -> None:
+    def _act(self, event: Event, since: float) -> None:
         started = time.monotonic()
         try:
+            if isinstance(self.action, Message):
+                self.action.broker.wait_for_connection(since)
             self.action(event)
         except Exception as error:  # Whatever a library raises, the next event must still be served.
             self._fail(event, str(error) or type(error).__name__)

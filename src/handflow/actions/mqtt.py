@@ -5,8 +5,11 @@ import json
 import logging
 import os
 import re
+import sys
 import threading
+import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from typing import Any
 from urllib.parse import urlsplit
@@ -34,6 +37,7 @@ class Broker:
         try:
             address = urlsplit(url if "://" in url else f"mqtt://{url}")
             self._host, self._port = address.hostname or "", address.port or _PORTS[address.scheme]
+            self._host.encode("idna")  # Or paho's thread would die of it.
         except (ValueError, KeyError):
             self._host = ""
         if not self._host or address.scheme not in _PORTS or address.username:
@@ -43,13 +47,14 @@ class Broker:
         self.topic, self._device, self._triggers = f"handflow/{settings.device}/gesture", settings.device, triggers
         self._connected, self._complained = threading.Event(), False
         self._client = client.Client(enums.CallbackAPIVersion.VERSION2)
-        self._client.username_pw_set(os.environ.get(USERNAME), os.environ.get(PASSWORD))
+        self._client.username_pw_set(os.environ.get(USERNAME) or None, os.environ.get(PASSWORD))
         self._client.reconnect_delay_set(1, 4)
         if address.scheme == "mqtts":
             self._client.tls_set()
         self._client.on_connect = self._on_connect
         self._client.on_disconnect = lambda *_: self._lost("the connection was lost")
-        self._client.on_connect_fail = lambda *_: self._lost("it does not answer")
+        # paho gives no cause, but calls this while it handles the error, which may be a certificate's.
+        self._client.on_connect_fail = lambda *_: self._lost(f"it cannot be reached: {sys.exception()}")
 
     def start(self) -> None:
         self._client.connect_async(self._host, self._port, keepalive=15)
@@ -58,12 +63,17 @@ class Broker:
     def close(self) -> None:
         self._complained = True
         self._client.disconnect()
-        self._client.loop_stop()
+        with suppress(AttributeError):  # paho forgets its thread as that ends, which may be as this joins it.
+            self._client.loop_stop()
+
+    def wait_for_connection(self, since: float) -> None:
+        """For a gesture made at `since`. A message that was kept for longer would switch a light long after it."""
+        left = since + PATIENCE_SECONDS - time.monotonic()
+        if left < 0 or not self._connected.wait(left):
+            raise HandflowError(f"the broker {self._host} is not connected")
 
     def publish(self, topic: str, payload: str) -> None:
-        """At most once. A message that was kept for later would switch a light long after the gesture."""
-        if not self._connected.wait(PATIENCE_SECONDS):
-            raise HandflowError(f"the broker {self._host} is not connected")
+        """At most once."""
         message = self._client.publish(topic, payload)
         message.wait_for_publish(PATIENCE_SECONDS)
         if not message.is_published():

@@ -3,7 +3,6 @@
 import os
 import re
 import tomllib
-import unicodedata
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -14,11 +13,14 @@ import pydantic
 
 from handflow.errors import HandflowError
 from handflow.files import read_text
+from handflow.terms import folded
 
 Seconds = Annotated[float, pydantic.Field(ge=0, le=86_400)]
 Text = Annotated[str, pydantic.Field(min_length=1)]
 Table = TypeVar("Table", bound=pydantic.BaseModel)
 KINDS = ("run", "key", "webhook", "mqtt")
+# In double quotes, C:\temp\new has a tab and a line break in it.
+_MANGLED_PATH = re.compile(r"^(-[\w-]+=)?([A-Za-z]:|\.\.?|~)[\b\t\n\f\r]|[\0\b\f]")
 _EXAMPLES = {"run": 'a list of arguments, such as ["playerctl", "next"]', "mqtt": "true, or a topic"}
 
 
@@ -53,8 +55,8 @@ def read_plan(path: Path, gestures: Sequence[str]) -> Plan:
         return plan_of(tomllib.loads(read_text(path)), gestures, str(path))
     except tomllib.TOMLDecodeError as error:
         raise HandflowError(
-            f"{path}: is not valid TOML: {error}. A name with spaces or accents goes in quotes, "
-            "and text with backslashes in single quotes"
+            f"{path}: is not valid TOML: {error}. Text goes in straight quotes, as does a name with spaces or "
+            "accents, and in single quotes if it has backslashes. Decimals take a point, and a title starts with #"
         ) from error
 
 
@@ -69,6 +71,8 @@ def plan_of(document: Mapping[str, Any], gestures: Sequence[str], place: str) ->
             if gesture in bindings:
                 raise HandflowError(f"{here}: {gesture} has two tables")
             bindings[gesture] = binding = _table(Binding, table, here)
+            if any(map(_MANGLED_PATH.search, binding.run or ())):
+                raise HandflowError(f"{here}: run: put a path with backslashes in single quotes")
             if not any(getattr(binding, kind) for kind in KINDS):
                 raise HandflowError(f"{here}: has no action; give it one of {', '.join(KINDS)}")
             if (binding.headers and not binding.webhook) or (
@@ -90,10 +94,15 @@ def with_secrets(text: str) -> str:
 
 
 def _table(kind: type[Table], table: Mapping[str, Any], place: str) -> Table:
-    if misplaced := [name for name in table if name in Settings.model_fields and name not in kind.model_fields]:
-        raise HandflowError(f"{place}: {misplaced[0]} is a setting, and goes above the first table")
+    fields = {}
+    for name, value in table.items():
+        if folded(name) in Settings.model_fields.keys() - kind.model_fields.keys():
+            raise HandflowError(f"{place}: {name} is a setting, and goes above the first table")
+        if (field := _spelt(name, kind.model_fields, "field", place)) in fields:
+            raise HandflowError(f"{place}: {field} is given twice")
+        fields[field] = value
     try:
-        return kind.model_validate({_spelt(name, kind.model_fields, "field", place): table[name] for name in table})
+        return kind.model_validate(fields)
     except pydantic.ValidationError as error:
         field, cause = str(error.errors()[0]["loc"][0]), error.errors()[0]["msg"]
         # Not chained, since pydantic's error holds the value, which may be a secret.
@@ -103,8 +112,8 @@ def _table(kind: type[Table], table: Mapping[str, Any], place: str) -> Table:
 
 
 def _spelt(name: str, valid: Collection[str], what: str, place: str) -> str:
-    spellings = {each.casefold(): each for each in valid}
-    if found := spellings.get(unicodedata.normalize("NFC", name).casefold()):
+    spellings = {folded(each): each for each in valid}
+    if found := spellings.get(folded(name)):
         return found
     guess = "".join(f" Did you mean {each}?" for each in get_close_matches(name, valid, 1))
     raise HandflowError(f"{place}: unknown {what} {name}; choose from {', '.join(valid)}.{guess}")

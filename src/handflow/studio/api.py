@@ -1,7 +1,7 @@
 """The studio's routes."""
 
 import asyncio
-import tempfile
+import mimetypes
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
@@ -16,16 +16,16 @@ from handflow.datasets.clips import Clip
 from handflow.errors import HandflowError
 from handflow.evaluation.previews import animation, small_frames, template_picture
 from handflow.extras import need
+from handflow.files import draft_of
 from handflow.runtime.model import Model, load
 from handflow.runtime.model_file import read_model_file
 from handflow.simulate.given_paths import read_paths
 from handflow.studio import bindings
-from handflow.studio.guard import PROTOCOL, Guard
+from handflow.studio.guard import PROTOCOL, UPLOADS, Guard
 from handflow.studio.live import Session
 from handflow.studio.project import Project, Take
 from handflow.studio.teacher import Teacher
 from handflow.terms import BUILT_IN_MODELS, TemplateKind
-from handflow.video.sources import read_frames
 
 PAGE = Path(__file__).with_name("page")
 LARGEST_UPLOAD_MB = 500
@@ -50,6 +50,9 @@ def create_app(project: Project, token: str, port: int) -> FastAPI:
 
     app = FastAPI(lifespan=lifespan, openapi_url=None)
     app.add_middleware(Guard, token=token, port=port)
+    # The Windows registry may give other types, and a browser then refuses the page's files.
+    mimetypes.add_type("text/javascript", ".js")
+    mimetypes.add_type("text/css", ".css")
     app.mount("/page", StaticFiles(directory=PAGE))
 
     @app.exception_handler(HandflowError)
@@ -102,19 +105,18 @@ def create_app(project: Project, token: str, port: int) -> FastAPI:
     def forget_gesture(name: Field) -> None:
         project.forget(name)
 
-    @app.post("/api/uploads")
+    @app.post(UPLOADS)
     async def upload(request: Request, gesture: str, mirrored: bool = False) -> Take:
         too_large = HandflowError(f"The file is larger than the limit of {LARGEST_UPLOAD_MB} MB.")
         if int(request.headers.get("content-length", 0)) > LARGEST_UPLOAD_MB * 10**6:
             raise too_large
-        with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder, "upload")
+        with draft_of(project.folder / ".upload") as path:
             with path.open("wb") as file:
                 async for chunk in request.stream():
                     if file.tell() + file.write(chunk) > LARGEST_UPLOAD_MB * 10**6:
                         raise too_large
             try:
-                return await asyncio.to_thread(project.add_video, gesture, read_frames(path), mirrored)
+                return await asyncio.to_thread(project.add_file, gesture, path, mirrored)
             except HandflowError as error:
                 raise HandflowError(str(error).replace(f"{path}:", "It")) from error
 

@@ -1,5 +1,6 @@
 """The project's actions file, edited a table at a time, so that comments and other tables stay as they were."""
 
+import os
 import shlex
 import threading
 from pathlib import Path
@@ -14,8 +15,10 @@ from handflow.actions.plan import KINDS, plan_of
 from handflow.errors import HandflowError
 from handflow.files import read_text, replacing
 from handflow.runtime.spotting import Event
+from handflow.terms import folded
 
 _DEPENDANTS = {"headers": "webhook", "payload": "mqtt"}
+_ESCAPE = "" if os.name == "nt" else "\\"  # On Windows, backslashes part a path.
 _editing = threading.Lock()
 
 
@@ -36,36 +39,42 @@ class SettingsForm(pydantic.BaseModel):
 
 def read_forms(path: Path) -> dict[str, Any]:
     document = _read(path).unwrap()
-    tables = {name: table for name, table in document.items() if isinstance(table, dict)}
-    forms = {
-        name: {kind: table[kind] for kind in KINDS if kind in table}
-        | {"run": shlex.join(map(str, table.get("run", ())))}
-        for name, table in tables.items()
-    }
-    return {"bindings": forms, "settings": {name: document.get(name, "") for name in SettingsForm.model_fields}}
+    forms, settings = {}, _settings(document)
+    for name, table in document.items():
+        if isinstance(table, dict):
+            form = forms[name] = {folded(kind): each for kind, each in table.items() if folded(kind) in KINDS}
+            run = form.get("run", [])
+            form["run"] = shlex.join(map(str, run)) if isinstance(run, list) else str(run)
+    return {"bindings": forms, "settings": {name: settings.get(name, "") for name in SettingsForm.model_fields}}
 
 
 def save_binding(path: Path, form: BindingForm) -> None:
+    words = shlex.shlex(form.run, posix=True)
+    words.whitespace_split, words.commenters, words.escape = True, "", _ESCAPE
     try:
-        run = shlex.split(form.run)
+        run = list(words)
     except ValueError as error:
         raise HandflowError(f"The command cannot be read: {error}") from error
     with _editing:
         document = _read(path)
-        table = document.get(form.gesture, tomlkit.table())
+        table = document.get(_key(document, form.gesture), tomlkit.table())
         if not isinstance(table, dict):
             raise HandflowError(f"{path.name} already has a setting called {form.gesture}.")
-        topic = form.mqtt and (table.get("mqtt") or True)  # One that was written by hand stays.
+        topic = form.mqtt and (table.get(_key(table, "mqtt")) or True)  # One that was written by hand stays.
         _update(table, {"key": form.key.strip(), "run": run, "webhook": form.webhook.strip(), "mqtt": topic})
-        _update(table, {field: None for field, kind in _DEPENDANTS.items() if kind not in table})
-        _update(document, {form.gesture: table if any(kind in table for kind in KINDS) else None})
+        _update(table, {field: None for field, kind in _DEPENDANTS.items() if _key(table, kind) not in table})
+        _update(document, {form.gesture: table if any(folded(name) in KINDS for name in table) else None})
         _write(path, document)
 
 
 def save_settings(path: Path, form: SettingsForm) -> None:
     with _editing:
         document = _read(path)
-        _update(document, {name: value.strip() for name, value in form.model_dump().items()})
+        for name, value in form.model_dump().items():
+            if not isinstance(document.get(_key(document, name)), dict):
+                _update(document, {name: value.strip()})
+            elif value:
+                raise HandflowError(f"{path.name} already has a gesture called {name}.")
         _write(path, document)
 
 
@@ -74,7 +83,7 @@ def try_binding(path: Path, gesture: str) -> list[str]:
     document = _read(path).unwrap()
     if gesture not in document:
         raise HandflowError(f"{gesture} has no action yet.")
-    settings = {name: each for name, each in document.items() if not isinstance(each, dict) and name != "wake"}
+    settings = {name: each for name, each in _settings(document).items() if name != "wake"}
     with Dispatcher(plan_of(settings | {gesture: document[gesture]}, [gesture], path.name), path.name) as dispatcher:
         done = dispatcher.handle(Event(gesture, 1, 0, 0, 0))
     if dispatcher.failures:
@@ -82,8 +91,18 @@ def try_binding(path: Path, gesture: str) -> list[str]:
     return done
 
 
+def _settings(document: dict[str, Any]) -> dict[str, Any]:
+    return {folded(name): each for name, each in document.items() if not isinstance(each, dict)}
+
+
+def _key(table: Any, name: str) -> str:
+    """As the file spells it."""
+    return next((str(each) for each in table if folded(each) == folded(name)), name)
+
+
 def _update(table: Any, fields: dict[str, Any]) -> None:
-    for name, value in fields.items():
+    for field, value in fields.items():
+        name = _key(table, field)
         if not value:
             table.pop(name, None)
         elif name not in table or table[name] != value:

@@ -8,6 +8,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
 PROTOCOL = "handflow"
+UPLOADS = "/api/uploads"  # These go to disk as they come, and have a limit of their own.
+LARGEST_MESSAGE_BYTES = 2**20
 _RESPONSE_HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' blob:; frame-ancestors 'none'; base-uri 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
@@ -36,6 +38,8 @@ class Guard:
         app = self._app
         if scope["type"] != "lifespan" and (refusal := self._refusal(scope)):
             app = JSONResponse({"detail": refusal}, 403) if scope["type"] == "http" else WebSocketClose(1008)
+        elif scope["type"] == "http" and scope["path"] != UPLOADS and _may_be_large(Headers(scope=scope)):
+            app = JSONResponse({"detail": "A request must give its length, which has a limit of 1 MiB."}, 413)
         await app(scope, receive, send_guarded)
 
     def _refusal(self, scope: Scope) -> str | None:
@@ -50,3 +54,7 @@ class Guard:
         if any(secrets.compare_digest(each.encode(), self._token.encode()) for each in offered):
             return None
         return "Open the link that handflow studio printed. It changes each time that the studio starts."
+
+
+def _may_be_large(headers: Headers) -> bool:
+    return "transfer-encoding" in headers or int(headers.get("content-length", 0)) > LARGEST_MESSAGE_BYTES

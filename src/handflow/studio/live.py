@@ -18,7 +18,6 @@ from handflow.terms import NONE
 from handflow.video.folders import decode_picture
 from handflow.video.frame import Frame
 
-LARGEST_MESSAGE_BYTES = 2**20
 RECENT_FRAMES = 300
 EVENTS_KEPT = 30
 BEFORE_SECONDS, AFTER_SECONDS = 1.5, 0.7  # Of an event, that a `none` take made from it shows.

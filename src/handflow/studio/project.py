@@ -3,9 +3,8 @@
 import secrets
 import threading
 import time
-import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -17,11 +16,13 @@ from handflow.datasets.folders import clips_in, sketches_in, subfolders
 from handflow.errors import HandflowError
 from handflow.files import replacing
 from handflow.runtime.model_file import SUFFIX
-from handflow.terms import NAME_PATTERN, NAME_RULE, NONE
+from handflow.terms import NAME_PATTERN, NAME_RULE, NONE, folded, plain
 from handflow.video.frame import Frame
+from handflow.video.sources import read_frames
 from handflow.video.writing import video_writer
 
-LONGEST_TAKE_SECONDS = 120
+LONGEST_TAKE_SECONDS, FASTEST_TAKE_FPS = 120, 240
+_TOO_LONG = f"The video is past the limit of {LONGEST_TAKE_SECONDS} s at {FASTEST_TAKE_FPS} frames a second."
 TRASH = ".removed"  # Hidden, so training passes it over.
 _NAME = pydantic.TypeAdapter[str](Annotated[str, pydantic.Field(pattern=NAME_PATTERN)])
 
@@ -41,44 +42,54 @@ class Project:
         self._moving = threading.Lock()
 
     def takes(self) -> dict[str, list[str]]:
-        return {
-            each.name: [path.name for path in (*clips_in(each), *sketches_in(each))] for each in subfolders(self.folder)
-        }
+        return {each.name: [path.name for path in _takes_in(each)] for each in subfolders(self.folder)}
 
     def path_of(self, take: Take) -> Path:
         folder = next((each for each in subfolders(self.folder) if each.name == take.gesture), None)
-        for path in (*clips_in(folder), *sketches_in(folder)) if folder else ():
+        for path in _takes_in(folder) if folder else ():
             if path.name == take.name:
                 return path
         raise HandflowError(f"{take.gesture} has no take {take.name}")
 
     def gesture_folder(self, name: str) -> Path:
         """Made if need be. Names that differ only in letter case are one gesture."""
-        name = unicodedata.normalize("NFC", name.strip())
+        name = plain(name)
         for folder in subfolders(self.folder):
-            if unicodedata.normalize("NFC", folder.name).casefold() == name.casefold():
+            if folded(folder.name) == folded(name):
                 return folder
         try:
-            folder = self.folder / (NONE if name.casefold() == NONE else _NAME.validate_python(name))
+            folder = self.folder / (NONE if folded(name) == NONE else _NAME.validate_python(name))
         except pydantic.ValidationError:
             raise HandflowError(f"For a gesture's name, {NAME_RULE}, up to 64 in all.") from None
-        if folder in (self.model, self.actions):
+        if folded(name) in (self.model.name, self.actions.name):
             raise HandflowError(f"The studio keeps a file called {name}; choose another name.")
         folder.mkdir(exist_ok=True)
         return folder
 
     def forget(self, gesture: str) -> None:
-        """Only a gesture without takes."""
-        self.gesture_folder(gesture).rmdir()
+        """Only a gesture without takes. Its folder may hold other files, such as .DS_Store, which are kept."""
+        folder = self.gesture_folder(gesture)
+        if _takes_in(folder):
+            raise HandflowError(f"{gesture} still has takes.")
+        self._move(folder, self.folder / TRASH / _stamp())
+
+    def add_file(self, gesture: str, path: Path, mirrored: bool) -> Take:
+        """A look at its end refuses a long video before any of it is encoded."""
+        late, ending = False, read_frames(path, start_seconds=LONGEST_TAKE_SECONDS)
+        with suppress(HandflowError):  # Reading it from the start says what is wrong.
+            late = any(frame.seconds > LONGEST_TAKE_SECONDS for frame in ending)
+        if late:
+            raise HandflowError(_TOO_LONG)
+        return self.add_video(gesture, read_frames(path), mirrored)
 
     def add_video(self, gesture: str, frames: Iterable[Frame], mirrored: bool = False) -> Take:
         """Every take is stored as an unmirrored camera would have seen it."""
         with self._new_take(gesture, ".mp4") as (take, draft), video_writer(draft) as write:
             first, count = None, 0
-            for count, frame in enumerate(frames, 1):  # noqa: B007
+            for count, frame in enumerate(frames, 1):
                 first = frame.seconds if first is None else first
-                if frame.seconds - first > LONGEST_TAKE_SECONDS:
-                    raise HandflowError(f"The video is longer than the limit of {LONGEST_TAKE_SECONDS} s.")
+                if frame.seconds - first > LONGEST_TAKE_SECONDS or count > LONGEST_TAKE_SECONDS * FASTEST_TAKE_FPS:
+                    raise HandflowError(_TOO_LONG)
                 write(cv2.flip(frame.image, 1) if mirrored else frame.image, frame.seconds - first)
             if count < 3:
                 raise HandflowError("The camera gave too few frames.")
@@ -106,8 +117,9 @@ class Project:
 
     def restore(self, ticket: str) -> Take:
         for folder in subfolders(self.folder / TRASH):
-            for path in folder.glob("*/*") if folder.name == ticket else ():
-                return self._move(path, self.gesture_folder(path.parent.name))
+            for gesture in subfolders(folder) if folder.name == ticket else ():
+                for path in _takes_in(gesture):
+                    return self._move(path, self.gesture_folder(gesture.name))
         raise HandflowError("That take is no longer among the removed ones.")
 
     @contextmanager
@@ -124,6 +136,10 @@ class Project:
                 target = target.with_stem(f"{source.stem}-{_stamp()}")
             source.rename(target)
         return Take(folder.name, target.name)
+
+
+def _takes_in(folder: Path) -> list[Path]:
+    return [*clips_in(folder), *sketches_in(folder)]
 
 
 def _stamp() -> str:

@@ -12,7 +12,7 @@ import uvicorn
 
 from handflow.errors import HandflowError
 from handflow.studio.api import create_app
-from handflow.studio.live import LARGEST_MESSAGE_BYTES
+from handflow.studio.guard import LARGEST_MESSAGE_BYTES
 from handflow.studio.project import Project
 
 USUAL_PORT = 8642  # A browser remembers the camera's permission for each port.

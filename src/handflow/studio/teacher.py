@@ -58,12 +58,16 @@ class Teacher:
 
 def _main(project: str, model: str, base: str) -> None:
     def say(**status: object) -> None:
-        print(json.dumps(status), flush=True)
+        with suppress(OSError):  # The studio has gone, and its closed pipe is about to stop this process.
+            os.write(1, f"\n{json.dumps(status)}\n".encode())
 
     def interrupt_when_stdin_closes() -> None:
-        os.read(0, 1)
+        os.read(pipe, 1)
         _thread.interrupt_main()
 
+    # On Windows, a waiting read holds up everything else that touches the pipe, as loading a library does to stdin.
+    pipe = os.dup(0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     threading.Thread(target=interrupt_when_stdin_closes, daemon=True).start()
     try:
         from handflow.workflows.holding_out import check_then_train
