@@ -1,36 +1,37 @@
 PYTHON ?= python3
-BIN := .venv/bin
+VENV := .venv
+BIN := $(VENV)/bin
 
 .PHONY: demo test lint bench models
 
-demo: .venv/base-installed
+demo: $(VENV)/base-installed
 	$(BIN)/handflow demo
 	@echo "In this clone, the command is $(BIN)/handflow"
 
-test: .venv/dev-installed
+test: $(VENV)/dev-installed
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
-lint: .venv/dev-installed
+lint: $(VENV)/dev-installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/dev-installed
+bench: $(VENV)/dev-installed
 	$(BIN)/python benchmarks/run.py
 
 # glibc would otherwise hand every large tensor back to the system, and fault it in again for the next batch.
-models: .venv/dev-installed
+models: $(VENV)/dev-installed
 	MALLOC_MMAP_THRESHOLD_=2000000000 MALLOC_TRIM_THRESHOLD_=4000000000 \
 	$(BIN)/handflow rebuild --out src/handflow/models --work build/training
 
 $(BIN)/python:
-	$(PYTHON) -m venv .venv
+	$(PYTHON) -m venv $(VENV)
 
-.venv/base-installed: pyproject.toml | $(BIN)/python
+$(VENV)/base-installed: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable .
 	touch $@
 
-.venv/dev-installed: pyproject.toml | $(BIN)/python
+$(VENV)/dev-installed: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".[dev]"
 	touch $@
