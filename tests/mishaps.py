@@ -132,7 +132,7 @@ def start(work, mishap=lambda: None):
         code = DONE
     except handflow.HandflowError as error:
         print(error, file=sys.stderr)
-        code = REFUSED if "cannot be written: File too large" in str(error) else CRASHED
+        code = REFUSED if "cannot be written: File too large" in str(error) and "draft" not in str(error) else CRASHED
     except SystemExit as error:
         code = error.code or 0
     except BaseException:

@@ -127,6 +127,11 @@ def test_real_label_files(folder, clips, classes):
     assert (len(found), len({clip.label for clip in found})) == (clips, classes)
 
 
+def test_a_train_csv_of_some_other_kind_is_passed_over(tmp_path):
+    lay_out(tmp_path, {"train.csv": "file,class,frames\na.mp4,up,12\n"}, ["train/up/a.mp4"])
+    assert read_dataset(tmp_path).layout == "class folders"
+
+
 def test_gestures_may_be_called_train_and_test(tmp_path):
     clips = read_dataset(lay_out(tmp_path, {}, ["train/a.mp4", "test/b"])).clips
     assert [(clip.label, clip.split) for clip in clips] == [("test", None), ("train", None)]
@@ -139,6 +144,7 @@ def test_gestures_may_be_called_train_and_test(tmp_path):
         ({"clips.csv": "path,label,split\nx,y,later"}, "row 2: the split must be train, val or test"),
         ({"clips.csv": "path,label,start,end\nx,y,0,5,1,5"}, "row 2: has more cells than there are columns"),
         ({"jester-v1-train.csv": "1;Thumb Up\noops\n"}, "row 2: expected id, label"),
+        ({"val.csv": "a;Stop;n/a\nb;Stop;2\n"}, "row 1: expected folder, name, index"),
         ({"start_end_frames_model_ann_ex1.txt": "0 9 3\n"}, "line 1: expected a first and a last frame"),
         ({"train_list.txt": "a.mp4 5\n", "labels.txt": "up\n", "a.mp4": ""}, "no class 5"),
     ],

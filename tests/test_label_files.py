@@ -28,13 +28,13 @@ LABELS = ["swipe left", "Café", "आओ", 'say "hi"', "1,5", "none"]
 
 
 @st.composite
-def saved(draw, rows):
+def saved(draw, rows, titles=(["My clips, 2024"], [])):
     """The bytes of these rows, from some spreadsheet."""
     delimiter, ending = draw(st.sampled_from(",;\t")), draw(st.sampled_from(["\n", "\r\n", "\r"]))
     quoting, padding = draw(st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL])), [""] * draw(st.integers(0, 2))
     text, gap = io.StringIO(), draw(st.sampled_from(["", " "]))
     writer = csv.writer(text, delimiter=delimiter, lineterminator=ending, quoting=quoting)
-    writer.writerows(draw(st.lists(st.sampled_from([["My clips, 2024"], ["Exported by", "Zoë"], []]), max_size=3)))
+    writer.writerows(draw(st.lists(st.sampled_from(titles), max_size=3)))
     for row in rows:
         writer.writerow([f"{gap}{cell}{gap}" for cell in row] + padding)
         writer.writerows([[""] * len(row)] * draw(st.integers(0, 1)))
@@ -45,6 +45,7 @@ def saved(draw, rows):
 def read(name, content):
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, name).write_bytes(content)
+        Path(folder, "val", "WIN 1").mkdir(parents=True)
         return [
             (os.path.relpath(c.path, folder), c.label, c.start, c.end, c.group)
             for c in read_dataset(Path(folder)).clips
@@ -81,7 +82,8 @@ def test_a_table_gives_the_same_clips_however_it_is_saved(videos, data):
         times = (str(time / 100).replace(".", mark) for time in (start, start + 150))
         rows.append([case(FILES[file]).replace("/", slash), label.replace(" ", space), *times, group, case(split)])
     table = root / "CLIPS.CSV"
-    table.write_bytes(data.draw(saved([[row[index] for index in order] for row in rows])))
+    titles = ["My clips, 2024"], ["Exported by", "Zoë"], []
+    table.write_bytes(data.draw(saved([[row[index] for index in order] for row in rows], titles)))
     assert read_dataset(root).clips == [
         Clip(paths[file], label, start / 100, (start + 150) / 100, group, split)
         for file, label, start, group, split in clips

@@ -64,6 +64,9 @@ def draft_of(path: Path) -> Iterator[Path]:
                 # What was private stays so.
                 draft.touch(path.stat().st_mode & 0o666 | 0o600 if path.exists() else 0o666)
                 yield draft
+        except HandflowError as error:  # The block may have passed the draft to a writer that names it.
+            error.args = tuple(str(fault).replace(str(draft), str(path)) for fault in error.args)
+            raise
         finally:
             draft.unlink(missing_ok=True)
             claim.unlink(missing_ok=True)

@@ -9,7 +9,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from handflow.datasets.clips import Clip
-from handflow.datasets.rows import Row, listed_path, rows_like, rows_under
+from handflow.datasets.rows import MOST_TITLE_ROWS, Row, listed_path, rows_like, rows_under
 from handflow.errors import HandflowError
 from handflow.files import read_lines
 from handflow.terms import NONE, SPLIT_NAMES, Split, folded
@@ -42,7 +42,7 @@ def read_kaggle_jester(files: Sequence[Path]) -> Iterator[Clip]:
 
 def read_upgrad(files: Sequence[Path]) -> Iterator[Clip]:
     rows = []
-    for file in _named(files, r"(train|val)\.csv"):
+    for file in filter(_may_be_upgrad, _named(files, r"(train|val)\.csv")):
         root = _Root(file, file.stem)
         for _, cells in rows_like(file, {"folder": ".+", "name": r"(?!\d+$).+", "index": _NUMBER}) or ():
             rows.append((root.find(cells["folder"]), cells["name"], int(cells["index"]), _split_of(file)))
@@ -51,6 +51,14 @@ def read_upgrad(files: Sequence[Path]) -> Iterator[Clip]:
         spellings[number][name] += 1
     names = _distinct({number: counts.most_common(1)[0][0] for number, counts in spellings.items()})
     return (Clip(path, names[number], split=split) for path, _, number, split in rows)
+
+
+def _may_be_upgrad(file: Path) -> bool:
+    """Other datasets have a train.csv too. This one has semicolons, or else its clips are where they should be."""
+    lines = read_lines(file)[:MOST_TITLE_ROWS]
+    names = filter(None, (re.split("[,\t]", line)[0].strip('" ') for line in lines))
+    clips = (listed_path(file.with_suffix(""), name) for name in names)
+    return any(";" in line for line in lines) or any(map(os.path.lexists, clips))
 
 
 def read_graffiti(files: Sequence[Path]) -> Iterator[Clip]:

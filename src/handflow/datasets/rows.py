@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
-from itertools import islice
+from itertools import dropwhile, islice
 from pathlib import Path
 
 from handflow.errors import HandflowError
@@ -48,12 +48,11 @@ def rows_like(path: Path, form: Mapping[str, str]) -> Iterator[Row] | None:
     if rows := rows_under(path, *form):
         return checked(rows)
     lines = read_lines(path)
-    for delimiter, index, cells in _openings(lines):
+    for delimiter, _, cells in _openings(lines):
         if fits(dict(zip(form, cells, strict=False))):
-            # A row above that has a number for a cell is a faulty row, not a title.
-            above = (n for each, n, cells in _openings(lines) if each == delimiter and any(map(str.isdecimal, cells)))
-            start = min(index, next(above, index))
-            return checked(_by_column(*row, list(form)) for row in _rows(path, lines, start, delimiter))
+            # Only a row of one cell can be a title. Any other is data, and may be faulty.
+            rows = (_by_column(*row, list(form)) for row in _rows(path, lines, 0, delimiter))
+            return checked(dropwhile(lambda row: not any(list(row[1].values())[1:]), rows))
     return None
 
 
