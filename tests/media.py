@@ -3,6 +3,8 @@
 import json
 import os
 import shutil
+import sys
+import zipfile
 from fractions import Fraction
 
 import av
@@ -12,6 +14,7 @@ import pytest
 from typer.testing import CliRunner
 
 from handflow.cli.app import app
+from handflow.runtime.model_file import BUILT_IN_FOLDER
 from handflow.simulate.camera import Shot
 from handflow.simulate.chance import Chance
 from handflow.simulate.gestures import vocabulary
@@ -23,6 +26,8 @@ FIGURES = {
     "em": [[0, 1], [0.2, 0], [0.5, 0.8], [0.8, 0], [1, 1]],
     "less than": [[1, 0], [0, 0.5], [1, 1]],
 }
+BUILT_IN = BUILT_IN_FOLDER / "commands.handflow"
+COMMAND = [sys.executable, "-m", "handflow"]
 
 
 def cli(*arguments):
@@ -74,17 +79,22 @@ def moving_pattern(name, seed):
     return frames
 
 
-def write_video(path, frames, codec="libx264", rate=30, rotation=0, pixel_aspect=None, options=None, audio_seconds=0):
+def write_video(
+    path, frames, codec="libx264", rate=30, display=None, pixel_aspect=None, options=None, audio_seconds=0, **settings
+):
+    """`display` is degrees anticlockwise and whether to mirror. `settings` are the encoder's."""
     with av.open(f"file:{path}", "w", options=options) as container:
         if frames:
             stream = container.add_stream(codec, rate)
             stream.height, stream.width = frames[0][0].shape[:2]
             stream.codec_context.time_base = Fraction(1, rate if str(path).endswith(".avi") else 1000)
             stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+            for name, value in settings.items():
+                setattr(stream.codec_context, name, value)
             if pixel_aspect:
                 stream.codec_context.sample_aspect_ratio = pixel_aspect
-            if rotation:
-                stream.set_display_rotation(rotation)
+            if display:
+                stream.set_display_rotation(*display)
         if audio_seconds:
             audio = container.add_stream("aac", 8000, layout="mono")
             sound = av.AudioFrame.from_ndarray(np.zeros((1, 8000 * audio_seconds), np.float32), "fltp", "mono")
@@ -108,3 +118,11 @@ def write_folder(folder, frames):
 
 def pushed(stream, frames):
     return [event for image, seconds in frames for event in stream.push(image, seconds)]
+
+
+def altered(path, graph=None, **fields):
+    """The `commands` model, with another graph or other fields in its manifest."""
+    with zipfile.ZipFile(BUILT_IN) as source, zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("manifest.json", json.dumps(json.loads(source.read("manifest.json")) | fields))
+        archive.writestr("step.onnx", source.read("step.onnx") if graph is None else graph)
+    return path

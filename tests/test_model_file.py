@@ -1,29 +1,20 @@
-import json
 import zipfile
 
 import onnx
 import onnxruntime
 import pytest
+from media import BUILT_IN, altered, cli
 
 import handflow
 from handflow import HandflowError
-from handflow.runtime.model_file import BUILT_IN_FOLDER
-
-BUILT_IN = BUILT_IN_FOLDER / "commands.handflow"
 
 
-def altered(path, graph=None, **fields):
-    with zipfile.ZipFile(BUILT_IN) as source, zipfile.ZipFile(path, "w") as archive:
-        archive.writestr("manifest.json", json.dumps(json.loads(source.read("manifest.json")) | fields))
-        archive.writestr("step.onnx", source.read("step.onnx") if graph is None else graph)
-    return path
-
-
-def test_a_model_loads_by_path_with_its_own_labels(tmp_path, swipe_clip):
-    model = handflow.load(
-        altered(tmp_path / "mine.handflow", labels=["none", *"abcdefg"], thresholds=dict.fromkeys("abcdefg", 0.7))
-    )
-    assert model.classify(swipe_clip).label == "a"
+def test_a_model_loads_by_path_with_its_own_labels(tmp_path, commands, swipe_clip):
+    names = [f"[red]\x1b[2J{label}" for label in commands.labels]
+    path = altered(tmp_path / "mine.handflow", labels=["none", *names], thresholds=dict.fromkeys(names, 0.7))
+    assert handflow.load(path).classify(swipe_clip).label == "[red]\x1b[2Jswipe_left"
+    for command in ("classify", "watch"):
+        assert "[red]\\x1b[2Jswipe_left" in cli(command, swipe_clip, "--model", path).stdout
 
 
 @pytest.mark.parametrize(
@@ -33,7 +24,7 @@ def test_a_model_loads_by_path_with_its_own_labels(tmp_path, swipe_clip):
         ({"inputs": "other"}, "needs the preprocessing 'other'"),
         ({"labels": ["a", "b"]}, "is damaged"),
         ({"labels": ["none", "a"]}, "is damaged"),
-        ({"labels": ["none", "a"], "thresholds": {"a": 0.5}}, "scores 8 labels, not 2"),
+        ({"labels": ["none", "a"], "thresholds": {"a": 0.5}}, r"scores \d+ labels, not 2"),
         ({"graph": b"junk"}, "network is damaged"),
     ],
 )
@@ -60,3 +51,14 @@ def test_a_graph_cannot_take_its_weights_from_another_file(tmp_path, monkeypatch
 def test_the_graph_holds_no_paths_from_training():
     with zipfile.ZipFile(BUILT_IN) as archive:
         assert b'.py"' not in archive.read("step.onnx")
+
+
+def test_names_in_the_archive_are_never_used_as_paths(tmp_path, monkeypatch):
+    (tmp_path / "inner").mkdir()
+    monkeypatch.chdir(tmp_path / "inner")
+    path = altered(tmp_path / "inner" / "mine.handflow")
+    with zipfile.ZipFile(path, "a") as archive:
+        archive.writestr("../escaped.onnx", "x")
+        archive.writestr(zipfile.ZipInfo(str(tmp_path / "absolute.onnx")), "x")
+    assert cli("export", path, "--out", ".").exit_code == 0
+    assert {each.name for each in tmp_path.rglob("*")} == {"inner", "mine.handflow", "model.json", "step.onnx"}

@@ -61,12 +61,6 @@ def test_left_is_the_performer_s_left(commands):
     assert labels(pushed(commands.stream("first-person"), frames)) == ["swipe_right"]
 
 
-def test_a_flipped_video_in_the_other_view_gives_the_same_events(commands, swipe_frames):
-    flipped = [(image[:, ::-1], seconds) for image, seconds in swipe_frames]
-    (event,), (other,) = pushed(commands.stream(), swipe_frames), pushed(commands.stream("mirror"), flipped)
-    assert (other.label, other.at) == (event.label, event.at)
-
-
 @pytest.mark.parametrize("every", [2, 3, 4])
 def test_the_frame_rate_does_not_matter(commands, swipe_frames, every):
     assert labels(pushed(commands.stream(), swipe_frames[::every])) == ["swipe_left"]

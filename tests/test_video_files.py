@@ -1,10 +1,16 @@
 from fractions import Fraction
 
+import av
+import cv2
 import numpy as np
+import PIL.Image
+import PIL.ImageOps
 import pytest
 from media import moving_square, write_folder, write_video
 
 from handflow import HandflowError
+from handflow.motion.pictures import grey, small_grey, working_size
+from handflow.video import decoding
 from handflow.video.sources import read_frames
 from handflow.video.writing import video_writer
 
@@ -34,18 +40,94 @@ def test_time_goes_on_across_joined_recordings(tmp_path):
     assert seconds[-1] == pytest.approx(3.8, abs=0.15)
 
 
-@pytest.mark.parametrize("degrees", [90, 180, -90])
-def test_rotation_is_undone(tmp_path, degrees):
-    upright = moving_square()
-    stored = [(np.rot90(image, -degrees // 90), seconds) for image, seconds in upright]
-    first = next(read_frames(write_video(tmp_path / "a.mp4", stored, rotation=degrees)))
-    assert np.abs(first.image.astype(int) - upright[0][0]).mean() < 2.5
-    assert first.image[60, 30, 0] > 100
+def difference(image, other):
+    assert image.shape == other.shape
+    return np.abs(image.astype(int) - other).mean()
+
+
+@pytest.mark.parametrize("mirrored", [False, True])
+@pytest.mark.parametrize("degrees", [0, 90, 180, -90])
+def test_a_video_is_turned_and_mirrored_as_a_player_would(tmp_path, swipe_frames, degrees, mirrored):
+    upright = swipe_frames[0][0]
+    stored = np.rot90(upright[:, ::-1] if mirrored else upright, -degrees // 90)
+    first = next(read_frames(write_video(tmp_path / "a.mp4", [(stored, 0), (stored, 1)], display=(degrees, mirrored))))
+    assert difference(first.image, upright) < 5 < difference(first.image, upright[:, ::-1])
+    assert difference(first.rough, grey(upright)) < 5
+
+
+@pytest.mark.parametrize("suffix", [".JPG", ".png", ".webp", ".tif"])
+def test_photos_are_turned_by_their_exif(tmp_path, swipe_frames, suffix):
+    photo = PIL.Image.fromarray(swipe_frames[0][0]).resize((1280, 960) if suffix == ".JPG" else (128, 96))
+    for orientation in range(1, 9):
+        exif = PIL.Image.Exif()
+        exif[0x0112] = orientation
+        photo.save(tmp_path / f"{orientation}{suffix}", exif=exif)
+    for frame, path in zip(read_frames(tmp_path), sorted(tmp_path.iterdir()), strict=True):
+        shown = PIL.ImageOps.exif_transpose(PIL.Image.open(path))
+        shown.thumbnail((640, 640))
+        assert difference(frame.image, np.array(shown)) < 3, path.name
 
 
 def test_pixels_are_made_square(tmp_path):
-    path = write_video(tmp_path / "a.mp4", moving_square(), pixel_aspect=Fraction(2))
-    assert next(read_frames(path)).image.shape == (120, 320, 3)
+    first = next(read_frames(write_video(tmp_path / "a.mp4", moving_square(), pixel_aspect=Fraction(2))))
+    assert (first.image.shape, first.rough.shape) == ((120, 320, 3), (120, 320))
+
+
+@pytest.mark.parametrize(
+    ("codec", "settings"),
+    [
+        ("ffv1", {}),
+        ("ffv1", {"color_range": 2}),
+        ("mjpeg", {}),
+        *(("ffv1", {"pix_fmt": name}) for name in ("yuv422p10le", "yuv444p16le", "gray", "gray10le", "bgr0")),
+    ],
+)
+def test_motion_sees_the_same_grey_in_any_pixel_format(tmp_path, codec, settings):
+    ramp = np.broadcast_to(np.linspace(0, 255, 1302).astype(np.uint8)[:, None], (70, 1302, 3))
+    first = next(read_frames(write_video(tmp_path / "a.mkv", [(ramp, 0), (ramp, 1)], codec, **settings)))
+    assert (
+        difference(small_grey(first.rough, (160, 8)), small_grey(first.image, (160, 8))) < 2.5
+    )  # The wrong range gives 9.
+
+
+def test_fine_detail_in_a_large_frame_does_not_alias(tmp_path):
+    stripes = np.zeros((1080, 1920, 3), np.uint8)
+    stripes[:, ::2] = 255
+    first = next(read_frames(write_video(tmp_path / "a.mkv", [(stripes, 0), (stripes, 1)], "ffv1")))
+    assert np.ptp(small_grey(first.rough, working_size(16 / 9))) <= 2
+
+
+def test_threads_decode_the_same_frames_and_still_find_a_cut(tmp_path, monkeypatch):
+    large = [(cv2.resize(image, (800, 600)), seconds) for image, seconds in moving_square(12)]
+    path, decoded = write_video(tmp_path / "a.mp4", large, options={"movflags": "faststart"}), []
+    for count in (1, 4):
+        monkeypatch.setattr(decoding, "threads", lambda count=count: count)
+        decoded.append([(frame.seconds, frame.rough.tobytes()) for frame in read_frames(path)])
+    assert len(decoded[0]) == 12
+    assert decoded[0] == decoded[1]
+    path.write_bytes(path.read_bytes()[:-40])
+    with pytest.raises(HandflowError, match="cut short"):
+        times(path)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("list.m3u8", "#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:0.6,\nother.ts\n#EXT-X-ENDLIST\n"),
+        ("script.mp4", "ffconcat version 1.0\nfile other.ts\n"),
+        ("frame%d.PNG", "a pattern for the files beside it"),
+    ],
+)
+def test_a_file_cannot_play_another_file(tmp_path, name, text):
+    folder = write_folder(tmp_path / "files", moving_square(3))
+    write_video(folder / "other.ts", moving_square())
+    (folder / name).write_text(text)
+    with av.open(str(folder / name)) as container:  # FFmpeg would.
+        assert next(container.decode(video=0)).width == 160
+    with pytest.raises(HandflowError, match="is not a video"):
+        times(folder / name)
+    with pytest.raises(HandflowError, match="by its path"):
+        times((folder / name).as_uri())
 
 
 def test_colours_are_rgb(tmp_path):

@@ -64,20 +64,34 @@ def test_a_webcam_stream_is_timed_by_arrival_until_it_breaks_off(server):
 
 
 def test_a_password_stays_out_of_results_and_errors(server):
-    result = cli("watch", *(f"http://me:hunter2@{server.address}/{name}" for name in ("gone", "clip.mp4")), "--json")
+    result = cli(
+        "watch",
+        *(f"http://me:hunter2@{server.address}/{name}" for name in ("gone?user=me&pwd=hunter2", "clip.mp4")),
+        "--json",
+    )
     assert result.exit_code == 1
-    assert "/gone: cannot be opened" in result.stderr
+    assert "/gone?user=me&pwd=***: cannot be opened" in result.stderr
     assert [event["label"] for event in records(result)] == ["swipe_left"]
     assert "hunter2" not in result.output
 
 
-def test_a_playlist_file_cannot_open_a_url(server, tmp_path):
-    playlist = tmp_path / "a.m3u8"
-    playlist.write_text(
-        f"#EXTM3U\n#EXT-X-TARGETDURATION:4\n#EXTINF:4,\nhttp://{server.address}/clip.mp4\n#EXT-X-ENDLIST\n"
-    )
-    with pytest.raises(HandflowError):
-        list(read_frames(playlist))
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.m3u8", "#EXTM3U\n#EXT-X-TARGETDURATION:4\n#EXTINF:4,\nhttp://HOST/clip.mp4\n#EXT-X-ENDLIST\n"),
+        ("a.mp4", "ffconcat version 1.0\nfile http://HOST/clip.mp4\n"),
+        (
+            "a.mpd",
+            '<MPD profiles="urn:mpeg:dash:profile:isoff-on-demand:2011"><Period><AdaptationSet mimeType="video/mp4">'
+            "<Representation><BaseURL>http://HOST/clip.mp4</BaseURL></Representation></AdaptationSet></Period></MPD>",
+        ),
+        ("a.sdp", "v=0\nc=IN IP4 127.0.0.1\nm=video PORT RTP/AVP 96\na=rtpmap:96 H264/90000\n"),
+    ],
+)
+def test_a_playlist_file_cannot_open_a_url(server, tmp_path, name, text):
+    (tmp_path / name).write_text(text.replace("HOST", server.address).replace("PORT", str(server.server_port)))
+    with pytest.raises(HandflowError, match="is not a video"):
+        list(read_frames(tmp_path / name))
     assert server.requests == []
 
 

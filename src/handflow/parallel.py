@@ -2,8 +2,10 @@
 
 import os
 import signal
+import threading
 import warnings
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import TypeVar
 
 import cv2
@@ -34,8 +36,22 @@ def in_processes(work: Callable[[Job], Result], jobs: Iterable[Job], most: int |
     warnings.filterwarnings("ignore", ".*adjusting the input task iterator")  # joblib's remark on stopping early.
     with joblib.parallel_config("loky", inner_max_num_threads=1, initializer=_become_worker):
         pool = joblib.Parallel(min(cores(), most or cores()), return_as="generator", max_nbytes=None)
-    results: Iterator[Result] = pool(joblib.delayed(work)(job) for job in jobs)
+    with _deaf_to_ctrl_c():
+        results: Iterator[Result] = pool(joblib.delayed(work)(job) for job in jobs)
     return results
+
+
+@contextmanager
+def _deaf_to_ctrl_c() -> Iterator[None]:
+    """A process started meanwhile is deaf too, and so prints no traceback if Ctrl-C comes during its imports."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
 
 
 def _become_worker() -> None:

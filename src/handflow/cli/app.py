@@ -1,5 +1,7 @@
 """The `handflow` command."""
 
+import atexit
+import gc
 import io
 import logging
 import os
@@ -41,6 +43,7 @@ def main(
     ] = False,
 ) -> None:
     """Recognise hand gestures in video and webcams, on a CPU, with no hand tracker."""
+    atexit.register(gc.freeze)  # Collecting garbage on the way out takes longer than classifying a clip.
     # Otherwise NumPy and OpenCV each start a thread on every core that spins for a while.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
     if isinstance(sys.stdout, io.TextIOWrapper):  # Its encoding may lack the letters of a label or file name.

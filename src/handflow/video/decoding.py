@@ -1,5 +1,6 @@
 """Video files and stream URLs, through PyAV."""
 
+import errno
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,7 +12,7 @@ from av.stream import Disposition
 from handflow.errors import HandflowError
 from handflow.parallel import threads
 from handflow.video.conversion import Converter
-from handflow.video.frame import MOST_PIXELS, Frame, check_length, check_size
+from handflow.video.frame import BREAK_SECONDS, MOST_PIXELS, Frame, check_length, check_size, too_large
 
 TIMEOUT_SECONDS = 10
 SHORTEST_SEEK_SECONDS = 5
@@ -95,12 +96,16 @@ def _frames(
                 stamp = time.perf_counter() if by_arrival else picture.time
                 if stamp is None:
                     raise HandflowError(f"{name}: its frames have no timestamps; put the video in an MP4 or MKV file")
-                if origin is None or stamp - origin < seconds - 1:  # Joined recordings start their clock again.
-                    origin = stamp - seconds
+                if origin is None:
+                    origin = stamp
+                elif stamp - origin < seconds - 1:  # Joined recordings and restarted cameras start their clock again.
+                    origin = stamp - seconds - (BREAK_SECONDS if live else 0)
                 seconds = max(seconds, stamp - origin)
                 yield converter.frame(picture, seconds)
                 del picture  # So that the decoder can use its buffer for the next one.
         except av.FFmpegError as error:
+            if error.errno == errno.EINVAL:  # It is all that a decoder says of a frame over `max_pixels`.
+                raise HandflowError(f"{too_large(name)}, or is damaged at {seconds:.1f} s") from None
             fault = "broke off" if live else "is damaged or cut short"
             raise HandflowError(f"{name}: {fault} at {seconds:.1f} s: {_cause(error)}") from None
 

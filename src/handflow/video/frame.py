@@ -9,6 +9,7 @@ from handflow.errors import HandflowError
 LONGEST_SIDE = 640
 MOST_PIXELS = 8192 * 8192
 MOST_CLIP_SECONDS = 3600
+BREAK_SECONDS = 1.1  # Left where a live source has lost its place, so that nothing is seen to move across it.
 
 
 class Frame:

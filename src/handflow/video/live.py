@@ -11,7 +11,7 @@ import cv2
 
 from handflow.errors import HandflowError
 from handflow.parallel import WAKE_SECONDS
-from handflow.video.frame import Frame
+from handflow.video.frame import BREAK_SECONDS, Frame
 
 MOST_LAG_SECONDS = 0.2
 MOST_WAITING_FRAMES = 32
@@ -42,7 +42,7 @@ def reconnecting(frames: Iterator[Frame], reopen: Callable[[], Iterator[Frame]],
             offset = None
             for frame in frames:
                 if offset is None:
-                    offset = 0 if latest < 0 else max(latest + RETRY_SECONDS, time.monotonic() - origin) - frame.seconds
+                    offset = 0 if latest < 0 else max(latest + BREAK_SECONDS, time.monotonic() - origin) - frame.seconds
                 if lost:
                     _log.warning("%s: is back", name)
                 frame.seconds = latest = frame.seconds + offset
