@@ -183,9 +183,9 @@ def main(name, folder, stride):
         if code != DONE:
             assert outcome(start(job.run)) == DONE
             job.check(True, False)
-        # An empty lock may stay until its folder is next written to, which a cache that has the entry need not do.
+        # An empty lock may stay until its folder is next written to, which in the cache need not happen.
         assert [
-            path for path in work.rglob(".handflow-draft*") if "clips" not in path.parts or path.stat().st_size
+            path for path in work.rglob(".handflow-draft*") if "cache" not in path.parts or path.stat().st_size
         ] == []
         return code
 

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import timm
 import torch
 from media import cli, moving_square, records, write_video
 
@@ -255,7 +256,9 @@ def test_the_first_paper_is_reproduced_on_graffiti_s_layout_and_resumes(tmp_path
     assert {path.name for path in out.glob("*.png")} == {"curves.png", "confusion.png", "templates.png"}
 
 
-def test_the_second_paper_is_reproduced_on_jester_s_layout(tmp_path, backbone, monkeypatch):
+def test_the_second_paper_is_reproduced_on_jester_s_layout(tmp_path, monkeypatch):
+    backbone = tmp_path / ".backbone"  # Far shallower than a MobileNet, since it is exported five times.
+    timm.models.save_for_hf(timm.create_model("test_efficientnet"), backbone, safe_serialization=True)
     rows = []
     for number in range(7 * 6):
         label = (*mobilenet_lstm.JESTER_CLASSES, "Thumb Up")[number % 7]
