@@ -112,7 +112,7 @@ def test_template_writes_a_picture(swipe_clip, tmp_path, kind):
 
 
 def test_an_output_of_the_wrong_kind_is_refused(swipe_clip, tmp_path):
-    assert "must end in" in cli("template", swipe_clip, "--out", tmp_path / "a.txt").stderr
+    assert "must end in" in cli("template", swipe_clip, "--out", tmp_path / "a.ppm").stderr
     assert "must end in" in cli("watch", swipe_clip, "--draw", tmp_path / "a.txt").stderr
     assert list(tmp_path.iterdir()) == []
 

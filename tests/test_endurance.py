@@ -7,7 +7,6 @@ import socketserver
 import subprocess
 import sys
 import threading
-import time
 from contextlib import closing, contextmanager, suppress
 from itertools import count
 
@@ -15,6 +14,7 @@ import cv2
 import pytest
 from media import COMMAND, write_video
 
+from handflow.parallel import threads
 from handflow.video import decoding, live
 from handflow.video.frame import Frame
 from handflow.video.sources import read_frames
@@ -140,11 +140,20 @@ def test_ctrl_c_ends_busy_and_stalled_streams(swipe_frames, recorded):
 
 
 @posix_only
-@pytest.mark.parametrize("wait", [0, 1])
-def test_ctrl_c_ends_worker_processes_even_as_they_start(swipe_clip, wait):
+def test_ctrl_c_ends_worker_processes_even_as_they_start(swipe_clip, tmp_path, monkeypatch):
+    if threads() == 1:
+        pytest.skip("with one core there are no workers")
+    (tmp_path / "sitecustomize.py").write_text(
+        "import signal, sys\n"
+        "if any('popen_loky' in each for each in sys.orig_argv):\n"
+        "    signal.raise_signal(signal.SIGINT)\n"
+        f"    open({str(tmp_path / 'went on')!r}, 'w').close()\n"
+    )
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
     with watching(*[swipe_clip] * 2000) as process:
-        time.sleep(wait)
+        assert "swipe_left" in process.stdout.readline()  # From a worker.
         interrupt(process)
+    assert (tmp_path / "went on").exists()
 
 
 @posix_only

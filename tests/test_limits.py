@@ -92,7 +92,7 @@ def filled(name, *shape):
 
 GRAPHS = {
     "endless": (
-        "y = Loop (, , x) <body = b (int64 i, bool c, float[1] v) => (bool c, float[1] v) {}>",
+        "y = Loop (x, x, x) <body = b (int64 i, bool c, float[1] v) => (bool c, float[1] v) {}>",
         "operator 'Loop'",
     ),
     "custom": ("y = other.Add (x, x)", "operator 'Add'"),

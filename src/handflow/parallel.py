@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterable, Iterator
@@ -36,21 +37,25 @@ def in_processes(work: Callable[[Job], Result], jobs: Iterable[Job], most: int |
     warnings.filterwarnings("ignore", ".*adjusting the input task iterator")  # joblib's remark on stopping early.
     with joblib.parallel_config("loky", inner_max_num_threads=1, initializer=_become_worker):
         pool = joblib.Parallel(min(cores(), most or cores()), return_as="generator", max_nbytes=None)
-    with _deaf_to_ctrl_c():
+    with _starting_workers():
         results: Iterator[Result] = pool(joblib.delayed(work)(job) for job in jobs)
     return results
 
 
 @contextmanager
-def _deaf_to_ctrl_c() -> Iterator[None]:
-    """A process started meanwhile is deaf too, and so prints no traceback if Ctrl-C comes during its imports."""
+def _starting_workers() -> Iterator[None]:
+    """They inherit deafness to Ctrl-C, which would otherwise print a traceback if it came during their imports.
+
+    They are also sent the command's arguments. A long list of files would fill the pipe, and start them one by one.
+    """
     if threading.current_thread() is not threading.main_thread():
         yield
         return
-    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    handler, arguments, sys.argv = signal.signal(signal.SIGINT, signal.SIG_IGN), sys.argv, sys.argv[:1]
     try:
         yield
     finally:
+        sys.argv = arguments
         signal.signal(signal.SIGINT, handler)
 
 

@@ -1,6 +1,7 @@
 """Showing what a stream sees: the hand's trail, the scores and the events."""
 
 from collections import deque
+from heapq import nlargest
 from itertools import pairwise
 
 import cv2
@@ -15,7 +16,7 @@ from handflow.video.frame import LONGEST_SIDE, Frame
 TRAIL_SECONDS = 1.0
 BANNER_SECONDS = 1.2
 _ACCENT, _WHITE, _GREY = (60, 230, 160), (255, 255, 255), (110, 110, 110)
-_ROW, _PANEL_WIDTH, _BAR_WIDTH = 18, 165, 60
+_ROW, _PANEL_WIDTH, _BAR_WIDTH, _MOST_ROWS = 18, 165, 60, 16
 
 
 class Overlay:
@@ -51,6 +52,8 @@ class Overlay:
 
     def _draw_scores(self, picture: Image) -> None:
         scores = {label: score for label, score in self._stream.scores.items() if label != NONE}
+        best = nlargest(_MOST_ROWS, scores, key=scores.__getitem__)
+        scores = {label: score for label, score in scores.items() if label in best}
         picture[: _ROW * len(scores) + 8, :_PANEL_WIDTH] //= 3
         left = _PANEL_WIDTH - _BAR_WIDTH - 6
         for row, (label, score) in enumerate(scores.items(), 1):

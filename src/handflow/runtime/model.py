@@ -3,6 +3,7 @@
 import hashlib
 import os
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -41,15 +42,11 @@ class Model:
             raise HandflowError(f"{file.path}: needs the preprocessing {manifest.inputs!r}, which this handflow lacks")
         # OpenCV's idle threads spin between our many small calls, which doubles the CPU time and saves none.
         cv2.setNumThreads(1)
-        try:
-            if file.path.parent != BUILT_IN_FOLDER:
-                for content in file.graphs.values():
-                    _vet_once(content, kind.RUNS_ON_LOADING)
+        if file.path.parent != BUILT_IN_FOLDER:
+            for content in file.graphs.values():
+                _vet_once(file.path, content, kind.RUNS_ON_LOADING)
+        with _blaming(file.path):
             self._runner = kind(manifest, file.graphs, open_graph)
-        except UnfitGraphError as error:
-            raise HandflowError(f"{file.path}: its network {error}") from error
-        except Exception as error:  # The exceptions of ONNX and ONNX Runtime have no common base.
-            raise HandflowError(f"{file.path}: its network is damaged") from error
 
     def __reduce__(self) -> tuple[object, ...]:
         return _load_once, self._origin
@@ -105,14 +102,25 @@ def _load_once(path: Path, identity: bytes) -> Model:
     return load(path)
 
 
-def _vet_once(content: bytes, run_on_loading: bool) -> None:
+@contextmanager
+def _blaming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except UnfitGraphError as error:
+        raise HandflowError(f"{path}: its network {error}") from error
+    except Exception as error:  # The exceptions of ONNX and ONNX Runtime have no common base.
+        raise HandflowError(f"{path}: its network is damaged") from error
+
+
+def _vet_once(path: Path, content: bytes, run_on_loading: bool) -> None:
     """The cache remembers a pass, since importing ONNX takes longer than all the rest of loading."""
     from handflow.datasets.cache import Cache, key_of
 
     def passed() -> Arrays:
         from handflow.runtime.vetting import vet
 
-        vet(content, run_on_loading)
+        with _blaming(path):
+            vet(content, run_on_loading)
         return {}
 
     Cache().fetch(key_of("vetted", run_on_loading, hashlib.sha256(content).digest()), passed)

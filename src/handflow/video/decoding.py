@@ -66,7 +66,7 @@ def url_frames(url: str, name: str, finite: bool) -> tuple[Iterator[Frame], bool
     except av.FFmpegError as error:
         raise HandflowError(f"{name}: cannot be opened: {_cause(error)}") from None  # The error holds the password.
     form = container.format.name
-    endless = container.duration is None and (form == "hls" or not container.size)
+    endless = container.duration is None and (form == "hls" or (container.size or 0) <= 0)
     live = scheme in _LIVE_SCHEMES or form in _UNTIMED_FORMATS or endless
     if live and finite:
         container.close()

@@ -13,6 +13,7 @@ from handflow.errors import HandflowError
 from handflow.files import replacing
 
 VIDEO_SUFFIXES = (".mp4", ".mov", ".mkv")
+_PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".bmp", ".tif", ".tiff")  # These take both colour and grey.
 _TICK = Fraction(1, 3000)
 
 
@@ -50,8 +51,8 @@ def video_writer(path: Path) -> Iterator[Callable[[Image, float], None]]:
 
 def write_picture(path: Path, image: Image) -> None:
     """`image` is RGB or grey."""
-    if not cv2.haveImageWriter(path.suffix):
-        raise HandflowError(f"{path}: the name of a picture must end in .png, .jpg or the like")
+    if path.suffix.lower() not in _PICTURE_SUFFIXES:
+        raise HandflowError(f"{path}: the name of a picture must end in one of {', '.join(_PICTURE_SUFFIXES)}")
     _, encoded = cv2.imencode(path.suffix, image if image.ndim == 2 else image[..., ::-1])
     with replacing(path) as draft:
         draft.write_bytes(encoded.tobytes())
