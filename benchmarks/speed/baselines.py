@@ -45,15 +45,17 @@ def training_imports(*videos):
 
 
 def imports_and_encoding(*videos):
-    """Decoding is counted too, since the frames have to come from somewhere."""
+    """At the size and quality that handflow writes."""
     text = """
 import io, sys
 for path in sys.argv[1:]:
     with av.open(path) as video, av.open(io.BytesIO(), "w", "mp4") as out:
         stream = out.add_stream("libx264", 30, {"preset": "veryfast", "crf": "21"})
-        stream.width, stream.height = video.streams.video[0].width, video.streams.video[0].height
+        size = video.streams.video[0].width, video.streams.video[0].height
+        stream.width, stream.height = (2 * round(side * min(1, 640 / max(size)) / 2) for side in size)
         for frame in video.decode(video=0):
-            out.mux(stream.encode(frame.from_ndarray(frame.to_ndarray(), "yuv420p")))
+            frame.pict_type = 0  # The encoder chooses.
+            out.mux(stream.encode(frame))
         out.mux(stream.encode(None))
 """
-    return "Imports, and encoding what it wrote", program(LIBRARIES + text, *videos)
+    return "Imports and encoding it again", program(LIBRARIES + text, *videos)

@@ -3,13 +3,15 @@
 import os
 import subprocess
 import sys
+import tempfile
 import time
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
-MOST_RUNS, ENOUGH_SECONDS = 7, 1.5
+MOST_RUNS, ENOUGH_SECONDS, SLOW_SECONDS = 7, 1.5, 10
+_slow_baselines = {}
 
 
 @dataclass(frozen=True)
@@ -44,12 +46,14 @@ def once(work):
     return now() - started
 
 
-def compared(interface, subject, work, baseline, baseline_work, target=None, clock=True, cpu=True):
-    """The two take turns, so that a busy moment falls on both. Slow work runs once."""
-    runs = []
-    while len(runs) < MOST_RUNS and sum(ours[0] + theirs[0] for ours, theirs in runs) < ENOUGH_SECONDS * (target or 1):
-        runs.append((once(work), once(baseline_work)))
-    ours, theirs = np.where([clock, cpu], np.median(runs, axis=0), np.nan)
+def compared(interface, subject, work, baseline, baseline_work, target=None, cpu=True):
+    """The two take turns, so that a busy moment falls on both. Slow work runs once, and rows share a slow baseline."""
+    runs, enough = [], ENOUGH_SECONDS * (2 if target else 1)
+    while len(runs) < MOST_RUNS and sum(ours[0] + theirs[0] for ours, theirs in runs) < enough:
+        runs.append((once(work), _slow_baselines.get(baseline_work) or once(baseline_work)))
+    ours, theirs = np.where([True, cpu], np.median(runs, axis=0), np.nan)
+    if theirs[0] > SLOW_SECONDS:
+        _slow_baselines[baseline_work] = tuple(theirs)
     return Row(interface, subject, tuple(ours), baseline, tuple(theirs), target)
 
 
@@ -60,9 +64,17 @@ def execute(*command, status=0, **options):
     return done.stdout
 
 
-def command(*arguments, **options):
-    return partial(execute, sys.executable, "-m", "handflow", *arguments, **options)
+def command(*arguments, status=0):
+    """Each run has an empty cache."""
+
+    def run():
+        with tempfile.TemporaryDirectory() as folder:
+            environment = os.environ | {"HANDFLOW_CACHE": folder}
+            return execute(sys.executable, "-m", "handflow", *arguments, status=status, env=environment)
+
+    return run
 
 
+@cache
 def program(text, *arguments):
     return partial(execute, sys.executable, "-c", text, *arguments)

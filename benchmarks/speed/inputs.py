@@ -1,7 +1,6 @@
 """The benchmark's video. A short rendered piece is encoded once at each size, and the rest copy its packets."""
 
 import math
-import os
 import tempfile
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -72,18 +71,11 @@ class Inputs:
             for index, label in enumerate(labels)
         ]
 
-    def training(self, data, out, *options):
-        """With an empty cache each time."""
-        steps = ("--steps", 5) if self.quick else ()
-        return lambda: command(
-            "train", data, "--out", out, *steps, *options, env=os.environ | {"HANDFLOW_CACHE": str(self.folder())}
-        )()
-
     @cached_property
     def appearance_model(self):
         """Briefly trained, since a frame costs the same whatever the weights. It downloads the default backbone."""
         out = self.scratch / "appearance.handflow"
-        self.training(self.dataset(len(GESTURES))[0], out, "--appearance", "--steps", 20)()
+        command("train", self.dataset(len(GESTURES))[0], "--out", out, "--appearance", "--steps", 20)()
         return out
 
     def _piece(self, size, label):

@@ -24,15 +24,15 @@ def simulate(inputs):
     def encode():
         baselines.imports_and_encoding(*out.glob("*/*.mp4"))[1]()
 
-    for count in inputs.sizes(1, 4):
+    for count in inputs.sizes(1, 3):
         subject, baseline = f"{count} of each gesture", baselines.imports_and_encoding()[0]
         yield compared(COMMAND, subject, lambda count=count: render(count), baseline, encode)
 
 
 def train(inputs):
-    for count in inputs.sizes(3, 1000):
+    for count in inputs.sizes(3, 300):
         data, clips = inputs.dataset(count)
-        work = inputs.training(data, inputs.folder() / "model.handflow", "--no-appearance")
+        work = command("train", data, "--out", inputs.folder() / "model.handflow", "--no-appearance")
         yield compared(COMMAND, f"{count} clips of 3 gestures", work, *baselines.training_imports(*clips))
 
 
@@ -50,5 +50,5 @@ def export(inputs):
 
     yield compared(COMMAND, "The commands model", exporting("commands"), *baselines.imports())
     if not inputs.quick:
-        work = exporting(inputs.appearance_model, "--int8")
+        work = exporting(inputs.appearance_model, "--int8", "--calibrate", inputs.dataset(3)[0])
         yield compared(COMMAND, "The appearance model, as int8", work, *baselines.training_imports())

@@ -34,19 +34,19 @@ def classify(inputs):
         clip, subject = inputs.video(size), f"1 clip at {size}"
         yield compared(PYTHON, subject, partial(model.classify, clip), *baselines.decoding(clip))
         yield compared(COMMAND, subject, command("classify", clip), *baselines.imports_and_decoding(clip), 1.5)
-    for count in inputs.sizes(3, 1000)[1:]:
-        clips = inputs.dataset(count)[1]
+    if not inputs.quick:
+        clips = inputs.dataset(1000)[1]
         work = command("classify", *clips)
-        yield compared(COMMAND, f"{count} clips at 240p", work, *baselines.imports_and_decoding(*clips))
+        yield compared(COMMAND, f"{len(clips)} clips at 240p", work, *baselines.imports_and_decoding(*clips))
 
 
 def watch(inputs):
     model = handflow.load()
-    for size, seconds in inputs.sizes(("240p", 1), ("240p", 60), ("720p", 60), ("1080p", 12), ("4K", 6)):
+    for size, seconds in inputs.sizes(("240p", 1), ("240p", 60), ("720p", 30), ("1080p", 12), ("4K", 3)):
         video, target = inputs.video(size, seconds), 1.3 if size == "720p" else None
         work = partial(lambda video: list(model.watch(video)), video)
         yield compared(PYTHON, f"{seconds} s at {size}", work, *baselines.decoding(video), target)
-    for size, seconds in inputs.sizes(("240p", 1), ("720p", 180), ("4K", 6), ("240p", 3600)):
+    for size, seconds in inputs.sizes(("240p", 1), ("720p", 120), ("4K", 6), ("240p", 3600)):
         video, target = inputs.video(size, seconds), 1.3 if size == "720p" else None
         work = command("watch", video)
         yield compared(COMMAND, f"{seconds} s at {size}", work, *baselines.decoding_program(video), target)
@@ -54,16 +54,17 @@ def watch(inputs):
 
 def draw(inputs):
     out = inputs.folder() / "drawn.mp4"
-    for size, seconds in inputs.sizes(("240p", 1), ("720p", 30), ("4K", 3)):
-        work = command("watch", inputs.video(size, seconds), "--draw", out)
-        yield compared(COMMAND, f"{seconds} s at {size}", work, *baselines.imports_and_encoding(out))
+    for size, seconds in inputs.sizes(("240p", 1), ("720p", 12), ("4K", 1)):
+        video = inputs.video(size, seconds)
+        work = command("watch", video, "--draw", out)
+        yield compared(COMMAND, f"{seconds} s at {size}", work, *baselines.imports_and_encoding(video))
     if not inputs.quick:
         yield compared(COMMAND, "`demo`", command("demo", "--out", out), *baselines.imports_and_encoding(out))
 
 
 def template(inputs):
     out = inputs.folder() / "template.png"
-    for kind, size, seconds in inputs.sizes(*((kind, "240p", 3) for kind in TemplateKind), ("ofmt", "4K", 3)):
+    for kind, size, seconds in inputs.sizes(*((kind, "240p", 3) for kind in TemplateKind), ("ofmt", "4K", 1)):
         video = inputs.video(size, seconds)
         work = command("template", video, "--kind", kind, "--out", out)
         yield compared(COMMAND, f"`{kind}`, {seconds} s at {size}", work, *baselines.imports_and_decoding(video))

@@ -89,7 +89,7 @@ def _live(inputs, server):
 
 
 def _takes(inputs, api):
-    for size, seconds in inputs.sizes(("240p", 3), ("720p", 30), ("4K", 3)):
+    for size, seconds in inputs.sizes(("240p", 3), ("720p", 12), ("4K", 1)):
         video = inputs.video(size, seconds)
         upload = partial(api.post, "uploads", params={"gesture": "added"}, content=video.read_bytes())
         yield _compared(f"Adding {seconds} s at {size}", upload, *baselines.decoding(video))
