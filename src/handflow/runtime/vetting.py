@@ -13,8 +13,8 @@ from onnx import AttributeProto, NodeProto, TensorProto, TypeProto
 from handflow.errors import UnfitGraphError
 
 MOST_NODES, MOST_DIMENSIONS = 20_000, 8
-# Numbers in all the tensors that are made, and multiplications. Loading may also make this many for each byte stored.
-LOADING_NUMBERS, LOADING_PRODUCTS, NUMBERS_A_BYTE = 2**26, 2**33, 4
+# Numbers in all the tensors that are made, and multiplications. Loading may take more for each byte of the graph.
+LOADING_NUMBERS, LOADING_PRODUCTS, NUMBERS_A_BYTE, PRODUCTS_A_BYTE = 2**26, 2**33, 16, 512
 RUNNING_NUMBERS, RUNNING_PRODUCTS = 2**33, 2**41
 _SHAPE_SIZED = 64  # A constant no larger than this may decide a shape.
 
@@ -44,8 +44,8 @@ def vet(content: bytes, run_on_loading: bool) -> None:
     if max(len(graph.node), len(graph.initializer), len(graph.input)) > MOST_NODES:
         raise UnfitGraphError(f"has more than the limit of {MOST_NODES:,} nodes")
     (opset,) = (each.version for each in model.opset_import if each.domain in ("", "ai.onnx"))
-    tensors = _Tensors(opset)
-    loading = _Budget("load", LOADING_NUMBERS + NUMBERS_A_BYTE * len(content), LOADING_PRODUCTS)
+    tensors, size = _Tensors(opset), len(content)
+    loading = _Budget("load", LOADING_NUMBERS + NUMBERS_A_BYTE * size, LOADING_PRODUCTS + PRODUCTS_A_BYTE * size)
     running = _Budget("run", RUNNING_NUMBERS, RUNNING_PRODUCTS)
     later = set() if run_on_loading else {given.name for given in graph.input}  # Tensors that wait for a run.
     for given in graph.input:
