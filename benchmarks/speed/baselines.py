@@ -1,7 +1,5 @@
 """The work that any program would have to do, each with its name."""
 
-from functools import partial
-
 import av
 
 from speed.clock import program
@@ -17,15 +15,15 @@ for path in sys.argv[1:]:
 """
 
 
-def decode(*videos):
-    for path in videos:
+def decoding(path, frame_threads=False):
+    def decode():
         with av.open(path) as video:
+            if frame_threads:
+                video.streams.video[0].thread_type = "AUTO"
             for _ in video.decode(video=0):
                 pass
 
-
-def decoding(*videos):
-    return "Decoding with PyAV", partial(decode, *videos)
+    return "Decoding with PyAV" + ", on every core" * frame_threads, decode
 
 
 def decoding_program(*videos):

@@ -46,6 +46,8 @@ def watch(inputs):
         video, target = inputs.video(size, seconds), 1.3 if size == "720p" else None
         work = partial(lambda video: list(model.watch(video)), video)
         yield compared(PYTHON, f"{seconds} s at {size}", work, *baselines.decoding(video), target)
+        if target:  # PyAV's default is nearly one thread, and handflow decodes on more.
+            yield compared(PYTHON, f"{seconds} s at {size}", work, *baselines.decoding(video, frame_threads=True))
     for size, seconds in inputs.sizes(("240p", 1), ("720p", 120), ("4K", 6), ("240p", 3600)):
         video, target = inputs.video(size, seconds), 1.3 if size == "720p" else None
         work = command("watch", video)
