@@ -34,7 +34,7 @@ def props(swipe_clip, tmp_path_factory):
 @pytest.fixture
 def reader_of(props, swipe_frames, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")  # Workers from an earlier test would be in another folder.
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")  # These inputs are too small to pay for starting workers.
     return lambda page: Reader(page, props, swipe_frames, monkeypatch)
 
 

@@ -3,6 +3,8 @@ import sys
 import zipfile
 from pathlib import Path
 
+from handflow.parallel import in_processes
+
 
 def test_the_wheel_holds_everything_that_runs(tmp_path, swipe_clip):
     root = Path(__file__).parent.parent
@@ -23,3 +25,11 @@ def test_the_wheel_holds_everything_that_runs(tmp_path, swipe_clip):
     program = f"import handflow; print(handflow.__file__, handflow.load().classify({str(swipe_clip)!r}).label)"
     done = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True, capture_output=True, text=True)
     assert done.stdout.split() == [str(tmp_path / "handflow" / "__init__.py"), "swipe_left"]
+
+
+def test_workers_follow_a_change_of_folder(tmp_path, monkeypatch):
+    for name in ("first", "second"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "note").write_text(name)
+        monkeypatch.chdir(tmp_path / name)
+        assert set(in_processes(Path.read_text, [Path("note")] * 4)) == {name}

@@ -7,6 +7,7 @@ import threading
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TypeVar
 
 import cv2
@@ -37,9 +38,16 @@ def in_processes(work: Callable[[Job], Result], jobs: Iterable[Job], most: int |
     warnings.filterwarnings("ignore", ".*adjusting the input task iterator")  # joblib's remark on stopping early.
     with joblib.parallel_config("loky", inner_max_num_threads=1, initializer=_become_worker):
         pool = joblib.Parallel(min(cores(), most or cores()), return_as="generator", max_nbytes=None)
+    folder = Path.cwd()
     with _starting_workers():
-        results: Iterator[Result] = pool(joblib.delayed(work)(job) for job in jobs)
+        results: Iterator[Result] = pool(joblib.delayed(_done_in)(folder, work, job) for job in jobs)
     return results
+
+
+def _done_in(folder: Path, work: Callable[[Job], Result], job: Job) -> Result:
+    if _is_worker:  # It may have started when relative paths meant something else.
+        os.chdir(folder)
+    return work(job)
 
 
 @contextmanager

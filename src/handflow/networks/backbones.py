@@ -36,7 +36,7 @@ class Backbone(nn.Module):
             network.reset_classifier(0)
             if hasattr(network, "pre_logits") and isinstance(network.pre_logits, nn.Module):
                 network.pre_logits = nn.Identity()  # VGG's dense layers.
-        elif "stage" in (info := network.feature_info.get_dicts()[0]):
+        elif "stage" in (info := network.feature_info.get_dicts()[0]) and hasattr(network, "blocks"):
             network.blocks = network.blocks[: info["stage"]]  # MobileNets would run on past the maps that they give.
         mean, deviation = (network.pretrained_cfg[name] for name in ("mean", "std")) if inputs == 3 else ([0.5], [0.25])
         self.register_buffer("mean", torch.tensor(mean)[:, None, None])

@@ -4,6 +4,7 @@ import io
 import logging
 import math
 import signal
+import sys
 import time
 import warnings
 from contextlib import closing
@@ -151,9 +152,17 @@ def forget_checkpoints(folder: Path) -> None:
 
 def _loader(batches: Batches, numbers: range) -> DataLoader[Any]:
     """A GPU would wait for one process to make its batches. On a CPU, the network needs every core."""
-    workers = min(8, cores() - 1) * torch.cuda.is_available()
+    # Batches are closures over a whole dataset, which only a forked process can share.
+    workers = min(8, cores() - 1) * (torch.cuda.is_available() and sys.platform == "linux")
     # With its own generator it leaves the seed alone, whenever Lightning chooses to start it.
-    return DataLoader(_Numbered(batches, numbers), None, num_workers=workers, generator=torch.Generator())
+    return DataLoader(
+        _Numbered(batches, numbers),
+        None,
+        num_workers=workers,
+        pin_memory=bool(workers),
+        multiprocessing_context="fork" if workers else None,
+        generator=torch.Generator(),
+    )
 
 
 def _log_round(folder: Path, step: int, measures: dict[str, float]) -> None:

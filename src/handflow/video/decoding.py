@@ -60,11 +60,13 @@ def url_frames(url: str, name: str, finite: bool) -> tuple[Iterator[Frame], bool
     if scheme == "file":
         raise HandflowError(f"{name}: give a file by its path")
     # Over UDP, lost packets smear the picture, which looks like motion.
-    options = {"protocol_whitelist": _NETWORK_PROTOCOLS, "rtsp_flags": "prefer_tcp"} | _DECODER_OPTIONS
+    options = {"protocol_whitelist": _NETWORK_PROTOCOLS, "rtsp_flags": "prefer_tcp"} | _DECODER_OPTIONS | _tls_options()
     try:
         container = av.open(url, options=options, timeout=TIMEOUT_SECONDS, metadata_errors="ignore")
     except av.FFmpegError as error:
-        raise HandflowError(f"{name}: cannot be opened: {_cause(error)}") from None  # The error holds the password.
+        distrusted = scheme in ("https", "rtsps", "rtmps") and error.errno == errno.EIO
+        hint = "; if its certificate is self-signed, name that file in SSL_CERT_FILE" * distrusted
+        raise HandflowError(f"{name}: cannot be opened: {_cause(error)}{hint}") from None  # It holds the password.
     form = container.format.name
     endless = container.duration is None and (form == "hls" or (container.size or 0) <= 0)
     live = scheme in _LIVE_SCHEMES or form in _UNTIMED_FORMATS or endless
@@ -72,6 +74,14 @@ def url_frames(url: str, name: str, finite: bool) -> tuple[Iterator[Frame], bool
         container.close()
         raise HandflowError(f"{name}: is a live stream, which has no end; use watch")
     return _frames(container, name, finite, live), live
+
+
+def _tls_options() -> dict[str, str]:
+    """Left to itself, FFmpeg would send a camera's password to whoever answers."""
+    import ssl
+
+    authorities = ssl.get_default_verify_paths().cafile
+    return {"tls_verify": "1"} | ({"ca_file": authorities} if authorities else {})
 
 
 def _cause(error: av.FFmpegError) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from handflow.datasets.cache import cache_folder, content_digest, key_of
+from handflow.datasets.cache import TRAINING_CODE, cache_folder, code_digest, content_digest, key_of
 from handflow.errors import HandflowError
 from handflow.files import replacing
 from handflow.motion.looks import LOOK_CELLS, LOOK_PIXELS
@@ -83,7 +83,8 @@ def _look(base: ModelFile | None, backbone: str | None) -> tuple[str, Path]:
     source = backbone or DEFAULT_BACKBONE
     folder = Path(source) if Path(source).is_dir() else None
     contents = [content_digest(file) for file in sorted(folder.iterdir()) if file.is_file()] if folder else source
-    return folder.resolve().name if folder else source, _stored(key_of(contents), partial(_export, source))
+    key = key_of(contents, code_digest(TRAINING_CODE))
+    return folder.resolve().name if folder else source, _stored(key, partial(_export, source))
 
 
 def _stored(key: str, make: Callable[[], bytes]) -> Path:
