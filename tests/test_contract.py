@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 import pytest
+import safetensors.torch
 import torch
 from media import cli, pushed, records
 
@@ -18,14 +19,26 @@ from handflow.motion.inputs import MotionReader
 from handflow.motion.looks import Looker
 from handflow.networks.appearance import LookStep
 from handflow.networks.backbones import Backbone
+from handflow.networks.registry import ClipScorer, build
+from handflow.networks.settings import C3DSettings, TemplateSettings, TwoStreamSettings
 from handflow.runtime.model_file import read_model_file
 from handflow.terms import Architecture
-from handflow.training.export import read_clip_scorer, read_stream_step
+from handflow.training.export import read_stream_step
 from handflow.video.frame import Frame
 from handflow.video.sources import read_frames
 
 STREAMS = ["commands", "shapes", "digits", "taught", "extended", "by_sight"]
 PAPERS = [each for each in Architecture if each is not Architecture.STREAM]
+
+
+def read_clip_scorer(file):
+    settings = file.manifest.settings
+    kinds = {"c3d": C3DSettings, "ofmt-cnn": TemplateSettings, "mobilenet-lstm": TwoStreamSettings}
+    parts = [kinds[name].model_validate(part["network"]) for name, part in settings["parts"].items()]
+    networks = [(part, build(part, settings["classes"], pretrained=False)) for part in parts]
+    scorer = ClipScorer(networks, settings["shares"], len(file.manifest.labels)).eval()
+    scorer.load_state_dict(safetensors.torch.load(file.weights()))
+    return scorer
 
 
 @pytest.fixture(params=STREAMS + PAPERS)

@@ -58,10 +58,3 @@ class TwoStreamSettings(Settings, frozen=True):
     def inputs(self) -> dict[str, ClipInput]:
         kinds: dict[str, Literal["rgb", "tvl1", "dis"]] = {"frames": "rgb", "flow": self.flow}
         return {n: ClipInput(kind=k, steps=self.frames, pixels=self.pixels, crop=self.crop) for n, k in kinds.items()}
-
-
-SETTINGS: dict[str, type[Settings]] = {
-    "c3d": C3DSettings,
-    "ofmt-cnn": TemplateSettings,
-    "mobilenet-lstm": TwoStreamSettings,
-}

@@ -21,8 +21,7 @@ from handflow.motion.inputs import CELLS, CONTEXT_NAMES, INPUTS_NAME, MAP_NAMES
 from handflow.motion.looks import LOOK_CELLS, LOOK_PIXELS
 from handflow.motion.paths import evenly_spaced
 from handflow.networks.appearance import LookStep
-from handflow.networks.registry import ClipScorer, build
-from handflow.networks.settings import SETTINGS
+from handflow.networks.registry import ClipScorer
 from handflow.networks.step import StreamStep, Teaching
 from handflow.networks.stream import MotionEncoder
 from handflow.runtime.graph import SIGNATURES
@@ -79,16 +78,6 @@ def write_clip_model(
     )
     example = [torch.zeros(each.shape, dtype=torch.uint8) for each in inputs.values()]
     write_model_file(path, manifest, {"clip": graph_of(scorer, example, list(inputs), ["scores"])}, weights_of(scorer))
-
-
-def read_clip_scorer(file: ModelFile) -> ClipScorer:
-    """The PyTorch network of a paper's model, for further training."""
-    settings: Any = file.manifest.settings
-    parts = [SETTINGS[name].model_validate(part["network"]) for name, part in settings["parts"].items()]
-    networks = [(part, build(part, settings["classes"], pretrained=False)) for part in parts]
-    scorer = ClipScorer(networks, settings["shares"], len(file.manifest.labels)).eval()
-    scorer.load_state_dict(safetensors.torch.load(file.weights()))
-    return scorer
 
 
 def read_stream_step(file: ModelFile) -> StreamStep:
