@@ -54,6 +54,13 @@ def perform(label, seed=1, times=1, model="commands", shot=Shot.MEDIUM):
     return [(cv2.flip(frame.image, 1), frame.seconds) for frame in render(scene, (256, 192))], scene.spans
 
 
+def crossing_disc():
+    """A plain disc that crosses to the picture's right, so that the simulator's own idea of sides plays no part."""
+    scenery = cv2.resize(np.random.default_rng(0).integers(40, 120, (12, 16, 3), np.uint8), (320, 240))
+    places = np.interp(np.arange(60), [20, 36], [70, 250]).astype(int).tolist()
+    return [(cv2.circle(scenery.copy(), (x, 120), 22, (230, 180, 150), -1), n / 30) for n, x in enumerate(places)]
+
+
 def moving_square(count=20, step=4, size=20, shade=230, fps=30):
     """A textured square crossing a 160x120 picture from left to right, along row 60."""
     texture = cv2.GaussianBlur(np.random.default_rng(0).uniform(0.3, 1, (size, size)), (0, 0), 1) * shade

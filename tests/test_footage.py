@@ -30,10 +30,10 @@ def test_trimmed_shapes():
 
 def test_untrimmed_video():
     figures = score("live")
-    assert figures["recall"] >= 85
-    assert figures["recall_near"] >= 75
-    assert figures["precision"] >= 90
-    assert figures["events_without_gesture"] <= 3
+    assert figures["recall"] >= 94
+    assert figures["recall_near"] >= 84
+    assert figures["precision"] >= 95
+    assert figures["events_without_gesture"] <= 1
 
 
 def test_awkward_files():

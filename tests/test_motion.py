@@ -4,6 +4,8 @@ import pytest
 from media import moving_square
 
 from handflow.motion.inputs import CONTEXT_NAMES, MotionReader
+from handflow.motion.looks import Looker
+from handflow.motion.pictures import small_grey, working_size
 from handflow.motion.templates import motion_template
 from handflow.terms import TemplateKind
 from handflow.video.frame import Frame
@@ -42,14 +44,44 @@ def test_the_camera_s_own_motion_is_taken_out():
     assert np.abs(last.maps[..., 0]).mean() < 5
 
 
+@pytest.mark.parametrize("size", [(640, 480), (1280, 720), (1080, 1920), (3840, 2160)])
+def test_a_large_frame_shrinks_to_much_the_same_picture(size):
+    small = working_size(size[0] / size[1])
+    scenery = cv2.resize(np.random.default_rng(0).integers(0, 256, (12, 16, 3), np.uint8), size)
+    exact = cv2.resize(cv2.cvtColor(scenery, cv2.COLOR_RGB2GRAY), small, interpolation=cv2.INTER_AREA)
+    assert cv2.absdiff(small_grey(scenery, small), exact).mean() < 1
+
+
 def test_repeated_frames_look_like_a_slower_camera():
     slow = moving_square(10, fps=8)
     repeated = [(image, seconds + extra) for image, seconds in slow for extra in (0, 1 / 16)]
     assert all(np.array_equal(a.maps, b.maps) for a, b in zip(steps(slow), steps(repeated), strict=True))
 
 
-def test_a_still_scene_takes_five_steps_a_second():
-    assert len(steps(moving_square(61, step=0))) == 10
+def test_a_still_scene_takes_five_steps_a_second_and_then_fewer():
+    times = np.array([step.seconds for step in steps(moving_square(200, step=0))])
+    assert np.diff(times[times < 1.5]) == pytest.approx(0.2)
+    assert np.diff(times[times > 2]) == pytest.approx(0.6)
+
+
+@pytest.mark.parametrize("rest_frames", range(60, 69))
+def test_the_first_frame_of_a_movement_is_a_step_however_long_the_rest(rest_frames):
+    moving = [image for image, _ in moving_square(3, step=2)]
+    frames = [(image, index / 15) for index, image in enumerate([moving[0]] * rest_frames + moving[1:])]
+    assert rest_frames / 15 in [step.seconds for step in steps(frames)]
+
+
+def test_a_creeping_hand_loses_every_other_frame_and_a_quick_one_none():
+    slow, quick = (steps(moving_square(15, step=step, fps=15)) for step in (1, 8))
+    assert (len(slow), len(quick)) == (7, 14)
+
+
+def test_looks_are_further_apart_in_motion_that_goes_on():
+    to_and_fro = [image for image, _ in moving_square(10, step=8)]
+    frames = [(image, index / 5) for index, image in enumerate((to_and_fro + to_and_fro[::-1]) * 5)]
+    looker, pictures = Looker(flip=False), {seconds: image for image, seconds in frames}
+    times = np.array([step.seconds for step in steps(frames) if looker.look(pictures[step.seconds], step)])
+    assert ((times < 2.1).sum(), (times > 10).sum()) == (10, pytest.approx(28, abs=1))
 
 
 def test_mei_is_where_there_was_motion():

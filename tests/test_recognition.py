@@ -1,15 +1,14 @@
 """The built-in models on rendered video, from seeds that training does not use."""
 
-import cv2
 import numpy as np
 import pytest
-from media import perform, pushed, write_folder, write_video
+from media import crossing_disc, perform, pushed, write_folder, write_video
 
 import handflow
 from handflow import HandflowError
 from handflow.motion.inputs import MotionReader
 from handflow.runtime.model_file import BUILT_IN_FOLDER
-from handflow.simulate.camera import Shot
+from handflow.simulate.camera import FACING_SHOTS, Shot
 from handflow.terms import BUILT_IN_MODELS
 from handflow.video.frame import Frame
 from handflow.video.sources import read_frames
@@ -26,10 +25,16 @@ def classified(model, frames):
 @pytest.mark.parametrize("name", BUILT_IN_MODELS)
 def test_every_gesture_is_known_near_and_far(name):
     model = handflow.load(name)
-    for index, label in enumerate(model.labels):
-        shots = enumerate((Shot.CLOSE, Shot.MEDIUM, Shot.FAR), 3 * index)
+    for index, label in enumerate(each for each in model.labels if each not in ("push", "pull")):
+        shots = enumerate(FACING_SHOTS, 3 * index)
         answers = [classified(model, perform(label, seed, model=name, shot=shot)[0]) for seed, shot in shots]
         assert answers.count(label) >= 2, (label, answers)
+
+
+@pytest.mark.parametrize("label", ["push", "pull"])
+def test_most_pushes_and_pulls_before_a_webcam_fire(commands, label):
+    answers = [labels(pushed(commands.stream(), perform(label, seed, shot=Shot.CLOSE)[0])) for seed in range(10)]
+    assert answers.count([label]) >= 6, answers
 
 
 def test_the_built_in_models_fit_in_three_megabytes():
@@ -50,12 +55,7 @@ def test_the_same_swipe_twice_is_two_events_and_the_return_is_none(commands):
 
 
 def test_left_is_the_performer_s_left(commands):
-    """A plain disc that crosses to the picture's right, so that the simulator's own idea of sides plays no part."""
-    scenery = cv2.resize(np.random.default_rng(0).integers(40, 120, (12, 16, 3), np.uint8), (320, 240))
-    places = np.interp(np.arange(60), [20, 36], [70, 250]).astype(int).tolist()
-    frames = [
-        (cv2.circle(scenery.copy(), (x, 120), 22, (230, 180, 150), -1), index / 30) for index, x in enumerate(places)
-    ]
+    frames = crossing_disc()
     assert labels(pushed(commands.stream("facing"), frames)) == ["swipe_left"]
     assert labels(pushed(commands.stream("mirror"), frames)) == ["swipe_right"]
     assert labels(pushed(commands.stream("first-person"), frames)) == ["swipe_right"]
@@ -120,6 +120,17 @@ def test_noise_and_a_light_going_off_are_no_gesture(name, swipe_frames):
     ]
     assert pushed(model.stream(), frames) == []
     assert classified(model, frames) == "none"
+
+
+@pytest.mark.parametrize("name", BUILT_IN_MODELS)
+def test_cuts_between_scenes_and_a_lamp_going_out_and_on_fire_nothing(name):
+    model, noise = handflow.load(name), np.random.default_rng(0)
+    rooms = [perform("swipe_left", seed)[0][0][0] for seed in range(6)]
+    views = [*rooms, rooms[-1] * 0.03, rooms[-1], rooms[0] * 0, *rooms]
+    lengths = [20] * 9 + [4] * 6
+    images = [(view + noise.normal(0, 2, view.shape)) for view, n in zip(views, lengths, strict=True) for _ in range(n)]
+    frames = [(image.clip(0, 255).astype(np.uint8), index / 15) for index, image in enumerate(images)]
+    assert pushed(model.stream(), frames) == []
 
 
 def test_the_hand_is_found_in_the_frame_s_own_sides(commands, swipe_frames):

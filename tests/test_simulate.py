@@ -7,7 +7,8 @@ from media import cli, records
 
 from handflow.simulate.camera import Shot
 from handflow.simulate.chance import Chance
-from handflow.simulate.gestures import SWIPES
+from handflow.simulate.figure import Figure
+from handflow.simulate.gestures import SWIPES, THRUSTS
 from handflow.simulate.render import render
 from handflow.simulate.repertoire import SUBJECTS, practice_scene
 from handflow.simulate.scenes import Stage
@@ -27,11 +28,25 @@ def test_the_seed_decides_the_video(subject):
 @pytest.mark.parametrize("shot", Shot)
 @pytest.mark.parametrize(("gesture", "way"), list(zip(SWIPES, [(-1, 0), (1, 0), (0, -1), (0, 1)], strict=True)))
 def test_a_swipe_goes_the_way_its_label_says(shot, gesture, way):
+    travels = []
+    for seed in range(3):
+        stage = Stage(shot, Chance(seed), aspect=1)
+        stage.trimmed(gesture)
+        frames = list(render(stage.scene(10, harsh=False), (48, 48)))
+        travels.append(frames[-1].hand - frames[0].hand)
+    travel = np.median(travels, axis=0)
+    assert travel @ way > 0.8 * np.linalg.norm(travel)
+
+
+@pytest.mark.parametrize("shot", [Shot.CLOSE, Shot.MEDIUM, Shot.FIRST_PERSON])
+@pytest.mark.parametrize(("gesture", "sign"), list(zip(THRUSTS, (1, -1), strict=True)))
+def test_a_push_goes_away_from_the_performer(shot, gesture, sign):
     stage = Stage(shot, Chance(3), aspect=1)
     stage.trimmed(gesture)
-    frames = list(render(stage.scene(30, harsh=False), (48, 48)))
-    travel = frames[-1].hand - frames[0].hand
-    assert travel @ way > 0.8 * np.linalg.norm(travel)
+    scene = stage.scene(30, harsh=False)
+    (actor, look), (span,) = scene.people[-1], scene.spans
+    before, after = Figure(actor, look, np.array([span.start, span.end])).tip(actor.side)
+    assert sign * (after - before)[2] > 0.1
 
 
 def test_a_slow_camera_repeats_frames():
@@ -43,7 +58,7 @@ def test_simulate_writes_a_dataset_that_eval_reads(tmp_path):
     assert cli("simulate", "--out", tmp_path, "--count", 2).exit_code == 0
     with (tmp_path / "clips.csv").open() as file:
         rows = list(csv.DictReader(file))
-    assert len(rows) == 16
+    assert len(rows) == 20
     assert {tmp_path / row["path"] for row in rows} == set(tmp_path.glob("*/*"))
     assert all(row["path"].startswith(row["label"] + "/") for row in rows)
     assert records(cli("eval", tmp_path, "--json"))[0]["accuracy"] >= 0.8

@@ -19,8 +19,8 @@ def test_rebuild_learns_resumes_and_exports(tmp_path, monkeypatch):
                 raise InterruptedError
 
     with pytest.raises(InterruptedError):
-        rebuild.rebuild(tmp_path / "out", tmp_path / "work", 32, 24, 0, progress)
-    rebuild.rebuild(tmp_path / "out", tmp_path / "work", 32, 24, 0, progress)
+        rebuild.rebuild(tmp_path / "out", tmp_path / "work", 32, 24, 1, 0, progress)
+    rebuild.rebuild(tmp_path / "out", tmp_path / "work", 32, 24, 1, 0, progress)
     assert [done for done, _ in rounds] == [8, 16, 16, 24]
     assert rounds[-1][1] < rounds[0][1]
     assert handflow.load(tmp_path / "out" / "digits.handflow").labels == tuple("0123456789")

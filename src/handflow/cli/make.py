@@ -62,8 +62,9 @@ def simulate(
 def rebuild(
     out: Annotated[Path, typer.Option(help="The folder for the three model files.")],
     work: Annotated[Path, typer.Option(help="A folder for rendered scenes and checkpoints. Reuse it to resume.")],
-    scenes: Annotated[int, typer.Option(min=1, help="How many scenes to render; each takes about 0.3 MB.")] = 56_000,
-    steps: Annotated[int, typer.Option(min=1, help="How many batches to train on.")] = 13_000,
+    scenes: Annotated[int, typer.Option(min=1, help="How many scenes to render; each takes about 0.25 MB.")] = 100_000,
+    steps: Annotated[int, typer.Option(min=1, help="How many batches to train on.")] = 20_000,
+    batch: Annotated[int, typer.Option(min=1, max=8, help="Multiplies the 40 scenes in a batch.")] = 1,
     seed: SeedOption = 0,
 ) -> None:
     """Train the built-in models again, from rendered video."""
@@ -72,5 +73,5 @@ def rebuild(
         from handflow.workflows import rebuild as workflow
 
         with progress_bars() as progress:
-            workflow.rebuild(out, work, scenes, steps, seed, progress)
+            workflow.rebuild(out, work, scenes, steps, batch, seed, progress)
         show(f"Wrote the built-in models to {out}")

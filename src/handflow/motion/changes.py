@@ -5,11 +5,12 @@ import math
 import cv2
 import numpy as np
 
-from handflow.arrays import Floats
+from handflow.arrays import Floats, Image
 
 HISTORY_SECONDS = 0.4
 BACKGROUND_SECONDS = 1.0
 EXPLAINED_SHARE = 0.8  # A shift of the camera is believed if it leaves less than this much of the change.
+SPARSENESS = 17  # Medians are taken over one pixel in this many.
 
 
 def middle(values: Floats) -> Floats:
@@ -18,18 +19,29 @@ def middle(values: Floats) -> Floats:
     return median
 
 
+def _samples(picture: Floats) -> Floats:
+    return picture.ravel()[::SPARSENESS] + 2
+
+
 class Changes:
     """Takes float32 grey pictures of one size. Its maps run from 0 to 1, whatever the picture's contrast."""
 
     def __init__(self, first: Floats) -> None:
-        self._last, self._background, self._history = first, first.copy(), np.zeros_like(first)
+        self._background, self._history = first.copy(), np.zeros_like(first)
+        self._remember(first)
 
     def compare(self, picture: Floats) -> Floats:
         """The change since the last picture that was accepted."""
         self._picture = picture
-        self._contrast = min(max(float(cv2.meanStdDev(picture)[1][0, 0]) / 55, 0.25), 1.2)
-        self._gain = float(middle(((picture[::4, ::4] + 2) / (self._last[::4, ::4] + 2)).ravel()))
+        self._gain = float(middle(_samples(picture) / self._last_samples))
         return self._measure(cv2.absdiff(picture, self._last * self._gain))
+
+    def strays(self, earlier: Image, later: Image, reach: int) -> int:
+        """How many pixels of `later` are lighter or darker than all that was within `reach` of them before."""
+        around = np.ones((2 * reach + 1, 2 * reach + 1), np.uint8)
+        lightest, darkest = cv2.dilate(earlier, around), cv2.erode(earlier, around)
+        beyond = cv2.max(cv2.subtract(later, lightest), cv2.subtract(darkest, later))
+        return int(np.count_nonzero(beyond > int(2 * self._floor)))
 
     def undo_shift(self, shift: complex) -> bool:
         """Take it that the whole scene moved by x + iy pixels, if that explains enough of the change."""
@@ -51,11 +63,15 @@ class Changes:
         foreground = self._excess(cv2.absdiff(self._picture, self._background))
         cv2.accumulateWeighted(self._picture, self._background, elapsed_seconds / BACKGROUND_SECONDS)
         self._history = np.maximum(self._change, self._history * math.exp(-elapsed_seconds / HISTORY_SECONDS))
-        self._last = self._picture
+        self._remember(self._picture)
         return self._change, self._history, foreground
 
+    def _remember(self, picture: Floats) -> None:
+        self._last, self._last_samples = picture, _samples(picture)
+        self._contrast = min(max(float(cv2.meanStdDev(picture)[1][0, 0]) / 55, 0.25), 1.2)
+
     def _measure(self, difference: Floats) -> Floats:
-        noise = min(float(middle(difference[::3, ::3].ravel())), 3.0)
+        noise = min(float(middle(difference.ravel()[::SPARSENESS])), 3.0)
         self._floor = 1 + 1.5 * self._contrast + 3.5 * noise
         self._change = self._excess(difference)
         return self._change

@@ -9,11 +9,11 @@ from handflow.arrays import Floats, Image
 class DenseFlow:
     """DIS flow. It keeps buffers between calls, so each stream needs its own."""
 
-    def __init__(self) -> None:
+    def __init__(self, stride: int = 5, iterations: int = 8) -> None:
         self._dis = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
         self._dis.setFinestScale(0)
-        self._dis.setPatchStride(5)
-        self._dis.setGradientDescentIterations(8)
+        self._dis.setPatchStride(stride)
+        self._dis.setGradientDescentIterations(iterations)
 
     def between(self, earlier: Image, later: Image) -> Floats:
         """How far each pixel of `later` has come, in pixels, x right and y down."""
@@ -25,16 +25,14 @@ def tv_l1(earlier: Image, later: Image) -> Floats:
     return cv2.optflow.DualTVL1OpticalFlow.create().calc(earlier, later, None)  # type: ignore[call-overload,no-any-return]
 
 
-def across_edges(flow: Floats, picture: Image) -> Floats:
-    """`flow`, as x + iy, less its part along the picture's straight edges. The two may differ in size.
+def across_edges(flow: Floats, picture: Image, pixels: int = 7) -> Floats:
+    """`flow`, as x + iy, less its part along those edges of the picture that run straight for some pixels.
 
     Motion along a stripe cannot be seen (the aperture problem), so what DIS reports there is arbitrary.
     """
     slope = cv2.merge(cv2.spatialGradient(picture)).astype(np.float32).view(np.complex64)
     squared = slope * slope  # Doubling the angle makes the two sides of a stripe agree.
-    doubled, strength = (
-        cv2.resize(cv2.blur(each, (7, 7)), flow.shape[::-1]) for each in (squared.view(np.float32), np.abs(squared))
-    )
+    doubled, strength = (cv2.blur(each, (pixels, pixels)) for each in (squared.view(np.float32), np.abs(squared)))
     grain = doubled.view(np.complex64)[..., 0] * (1 / (strength + 6))
     straightness = np.square(np.abs(grain))
     # grain * conj(flow) is the flow reflected in the edge's normal, so the mean of the two lies along that normal.

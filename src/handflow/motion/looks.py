@@ -12,6 +12,8 @@ from handflow.motion.pictures import grey
 
 LOOK_PIXELS, LOOK_CELLS = 224, 14
 LOOK_SECONDS = 0.19  # Between looks. A hand's shape changes more slowly than its place.
+# A gesture is over in a few seconds. In motion that goes on for longer, looks are further apart.
+LASTING_LOOK_SECONDS, SAVED_SECONDS = 0.35, 1.8
 MARGIN = 1.3  # Times the motion window, which may hold only the fingers that moved.
 SMALLEST_SHARE = 0.5  # Of the picture's mean side.
 FAINTEST_MOTION = 1e-3
@@ -28,17 +30,18 @@ class Look:
 
 class Looker:
     def __init__(self, flip: bool) -> None:
-        self._flip, self._seconds = flip, -math.inf
+        self._flip, self._seconds, self._paid_until = flip, -math.inf, -math.inf
 
     def look(self, image: Image, motion: Motion) -> Look | None:
         """`motion` is the step that `image` made. There is no look when the last was recent, or nothing moves."""
         elapsed = motion.seconds - self._seconds
-        if elapsed < LOOK_SECONDS:
+        if elapsed < LOOK_SECONDS or motion.seconds < self._paid_until:
             return None
         history = np.square(motion.maps[..., MAP_NAMES.index("history")] * np.float32(1 / 127))
         if history.sum() < FAINTEST_MOTION:
             return None
         self._seconds = motion.seconds
+        self._paid_until = max(self._paid_until, motion.seconds - SAVED_SECONDS) + LASTING_LOOK_SECONDS
         size = np.array(image.shape[1::-1])
         centre, window = (motion.context[:2] + 0.5) * size, motion.context[2:4] * size
         side = min(max(MARGIN * window.max(), SMALLEST_SHARE * math.sqrt(size.prod())), size.max())

@@ -6,7 +6,9 @@ import numpy as np
 from handflow.arrays import Floats
 
 OUTLINE_POINTS = 24
-VELOCITY_TRUST = 50.0  # Against the hand's position, which is only known to a cell of the window.
+# Against the hand's position. The first fit goes mostly by velocity, to find where the position slipped to the arm.
+VELOCITY_TRUSTS = (30.0, 4.0, 4.0)
+SLIP = 0.1  # In mean sides of the picture.
 
 
 def drawn_path(track: Floats) -> Floats:
@@ -15,11 +17,10 @@ def drawn_path(track: Floats) -> Floats:
     A row of `track` is position, velocity, the probability of a moving hand, and the step's seconds.
     """
     position, velocity, presence, elapsed = np.split(track.astype(float), [2, 4, 5], axis=1)
-    seen, strides = np.diag(presence[:, 0] ** 2 + 1e-4), np.diff(np.eye(len(track)), axis=0)
-    moved = (velocity * elapsed)[1:]
-    path: Floats = np.linalg.solve(
-        seen + VELOCITY_TRUST * strides.T @ strides, seen @ position + VELOCITY_TRUST * strides.T @ moved
-    )
+    strides, moved, path = np.diff(np.eye(len(track)), axis=0), (velocity * elapsed)[1:], position
+    for trust in VELOCITY_TRUSTS:
+        seen = np.diag((presence[:, 0] ** 2 + 1e-4) / (1 + np.square((path - position) / SLIP).sum(axis=1)))
+        path = np.linalg.solve(seen + trust * strides.T @ strides, seen @ position + trust * strides.T @ moved)
     return path
 
 

@@ -7,6 +7,7 @@ import cv2
 from handflow.arrays import Image
 
 WORKING_PIXELS = 192 * 144
+ENOUGH_SIDE = 360
 
 
 def working_size(aspect: float) -> tuple[int, int]:
@@ -17,8 +18,11 @@ def working_size(aspect: float) -> tuple[int, int]:
 
 def small_grey(image: Image, size: tuple[int, int]) -> Image:
     """Shrinks without much aliasing. OpenCV's area filter is ten times slower unless it halves exactly."""
-    if 3 * size[1] <= len(image) < 4 * size[1]:
-        image = image[::2]  # The linear filter would leave out about as many rows.
+    # Reading a frame from memory is most of the work, so only as many rows are read as are needed.
+    if (skip := min(image.shape[:2]) // ENOUGH_SIDE) > 1:
+        image = cv2.resize(grey(image[skip // 2 :: skip]), None, fx=1 / skip, fy=1)
+    elif 3 * size[1] <= len(image) < 4 * size[1]:
+        image = image[1::3]
     image = grey(image)
     while image.shape[1] >= 4 * size[0] and image.shape[0] >= 4 * size[1]:
         height, width = image.shape[0] // 2, image.shape[1] // 2

@@ -10,6 +10,7 @@ from handflow.motion.inputs import CELLS, CONTEXT_NAMES, HALF_SPEED, MAP_NAMES
 from handflow.networks.path import PATH_FEATURES, PATH_STATE, TRACK, path_features
 
 GRID = CELLS // 4
+FINE, COARSE = 64, 80  # Channels. ONNX Runtime works in blocks of 16.
 EMBEDDING = 96
 MEMORY = 128
 STATE = 2 * MEMORY + PATH_STATE
@@ -54,12 +55,12 @@ class MotionEncoder(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.fine = nn.Sequential(
-            _Convolution(len(MAP_NAMES), 16, 2, size=4), _Convolution(16, 32, 2), _Convolution(32, 48, 1)
+            _Convolution(len(MAP_NAMES), 16, 2, size=4), _Convolution(16, 32, 2), _Convolution(32, FINE, 1)
         )
-        self.coarse = nn.Sequential(_Convolution(48, 64, 2), _Convolution(64, 64, 1))
-        self.fine_attention, self.coarse_attention = nn.Linear(48, 1), nn.Linear(64, 4)
-        self.layout = nn.Linear(64, 6)
-        self.mix = nn.Linear(48 + 64 + 6 * (GRID // 2) ** 2 + len(CONTEXT_NAMES) + 4, EMBEDDING)
+        self.coarse = nn.Sequential(_Convolution(FINE, COARSE, 2), _Convolution(COARSE, COARSE, 1))
+        self.fine_attention, self.coarse_attention = nn.Linear(FINE, 1), nn.Linear(COARSE, 4)
+        self.layout = nn.Linear(COARSE, 6)
+        self.mix = nn.Linear(FINE + COARSE + 6 * (GRID // 2) ** 2 + len(CONTEXT_NAMES) + 4, EMBEDDING)
         self.norm = nn.LayerNorm(EMBEDDING)
         self.motion = nn.Linear(EMBEDDING, 3)
         centres = (torch.arange(GRID) + 0.5) / GRID - 0.5
@@ -87,6 +88,14 @@ class MotionEncoder(nn.Module):
             [hand * torch.cat([aspect, -aspect], dim=1).exp(), unsquashed, presence.sigmoid(), elapsed], dim=1
         )
         return Encoding(torch.cat([track, embedding], dim=1), attention, hand, velocity, presence[:, 0])
+
+
+def encode_many(encoder: MotionEncoder, maps: Tensor, context: Tensor) -> Encoding:
+    """Convolutions are planned anew for each batch size, so a few steps are repeated to keep the sizes few."""
+    steps = len(maps)
+    spare = -steps % 2 ** max(0, steps.bit_length() - 5)
+    encoding = encoder(torch.cat([maps, maps[:spare]]), torch.cat([context, context[:spare]]))
+    return Encoding(*(each[:steps] for each in encoding))
 
 
 class GestureHead(nn.Module):

@@ -22,6 +22,7 @@ class Shot(StrEnum):
     FIRST_PERSON = "first-person"
 
 
+FACING_SHOTS = (Shot.CLOSE, Shot.MEDIUM, Shot.FAR)
 _METRES_IN_VIEW = {Shot.CLOSE: (0.42, 0.8), Shot.MEDIUM: (0.8, 1.6), Shot.FAR: (1.6, 3.6)}
 
 
@@ -47,7 +48,7 @@ class Camera:
             ]
         )
         distance = height * focal
-        off_axis = chance.normal(0, 0.13, 2)
+        off_axis = chance.normal(0, (0.13, 0.18))
         return cls(shot, aspect, focal, np.array([*(middle + off_axis * distance), distance]), off_axis * focal)
 
     def magnification(self, z: Floats | float) -> Floats:

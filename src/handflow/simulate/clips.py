@@ -11,7 +11,7 @@ import cv2
 from handflow.datasets.tables import TABLE_NAME, write_table
 from handflow.errors import HandflowError
 from handflow.parallel import in_processes
-from handflow.simulate.camera import Shot
+from handflow.simulate.camera import FACING_SHOTS, Shot
 from handflow.simulate.chance import Chance
 from handflow.simulate.gestures import Gesture
 from handflow.simulate.given_paths import Sketch
@@ -47,7 +47,8 @@ class _Job:
 
     def run(self) -> None:
         chance = Chance(*self.seed)
-        shot = Shot.FIRST_PERSON if self.view is View.FIRST_PERSON else chance.pick([Shot.CLOSE, Shot.MEDIUM, Shot.FAR])
+        shots = self.gesture.shots if self.gesture else FACING_SHOTS
+        shot = Shot.FIRST_PERSON if self.view is View.FIRST_PERSON else chance.pick(shots)
         stage = Stage(shot, chance, pointing=chance.odds(0.5))
         if self.gesture is None:
             idle(stage, chance)

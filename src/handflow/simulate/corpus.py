@@ -10,7 +10,15 @@ import numpy as np
 
 from handflow.arrays import Floats, Int8s
 from handflow.files import replacing
-from handflow.motion.inputs import CONTEXT_NAMES, FREEZE_SECONDS, FREEZE_STEPS, MAP_NAMES, MotionReader
+from handflow.motion.inputs import (
+    CELLS,
+    CONTEXT_NAMES,
+    CREEPING_STEP_SECONDS,
+    FREEZE_SECONDS,
+    FREEZE_STEPS,
+    MAP_NAMES,
+    MotionReader,
+)
 from handflow.motion.pictures import working_size
 from handflow.simulate.chance import Chance
 from handflow.simulate.render import busier_hand, render
@@ -113,9 +121,21 @@ def _rendered(scene: Scene) -> Take:
 def _traced(scene: Scene) -> Take:
     seconds = np.unique(scene.sensor.schedule(scene.seconds, Chance(scene.seed))[1])
     hands = np.hstack(busier_hand(scene, seconds)) / math.sqrt(scene.aspect)
+    stepped = _stepped(seconds, hands[:, :2])
+    seconds, hands = seconds[stepped], hands[stepped]
     seconds = np.append(seconds, seconds[-1] + FREEZE_SECONDS * np.arange(1, FREEZE_STEPS + 1))
     hands, nothing = np.pad(hands, ((0, FREEZE_STEPS), (0, 0))), np.empty((len(seconds), 0), np.int8)
     return Take(nothing, nothing, seconds.astype(np.float32), hands.astype(np.float32), _spans(scene))
+
+
+def _stepped(seconds: Floats, places: Floats) -> list[int]:
+    """The frames that the motion reader would make steps of, if its window just held the hand's path."""
+    creep = min(1, 0.25 + float(np.ptp(places, axis=0).max())) * 1.5 / CELLS
+    times, points, kept = seconds.tolist(), (places @ (1, 1j)).tolist(), [0]
+    for index in range(1, len(times)):
+        if times[index] - times[kept[-1]] >= CREEPING_STEP_SECONDS or abs(points[index] - points[kept[-1]]) > creep:
+            kept.append(index)
+    return kept
 
 
 def _spans(scene: Scene) -> Floats:

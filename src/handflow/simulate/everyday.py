@@ -51,24 +51,32 @@ def touch_head(actor: Actor, camera: Camera, chance: Chance) -> None:
     holding, stay = chance.odds(0.4), chance.scale(0.15, 2.2)
     if holding and chance.odds(0.6):
         reach_out(actor, camera, chance, and_back=False)
-    rise = chance.uniform(0.5, 1.3)
+    rise, pauses = chance.uniform(0.5, 1.3), chance.uniform(0.1, 0.9) * chance.odds(0.35)  # On the way there.
     for side in (1, -1) if chance.odds(0.15) else (actor.side,):
         tip = chance.normal((side * out, down, ahead), 0.025)
         pose = hand_pose(
             side, tip, (-side * 0.3, -0.5, -0.2), chance.uniform(0.1, 0.9, 2), chance.uniform(0, 2), holding
         )
         pose[ELBOW] = side * chance.uniform(0.15, 0.55), chance.uniform(0.05, 0.35), 0.2
+        beside = pose.copy()
+        beside[TIP] += chance.normal((side * 0.17, 0.04, 0.08), (0.07, 0.09, 0.04))
+        if pauses:
+            actor.reach(side, beside, rise, chance)
+            _fidget(actor, side, pauses, 0.008, chance)
         actor.reach(side, pose, rise, chance)
         _fidget(actor, side, stay, chance.scale(0.002, 0.018), chance)
-        if chance.odds(0.35):  # Tipping a cup, or smoothing the hair: the elbow goes up and comes down.
+        if chance.odds(0.45):  # Tipping a cup, or smoothing the hair: the elbow goes up and comes down.
             tipped = actor.hands[side].last.copy()
             tipped[TIP] += chance.normal((0, -0.06, 0), 0.03)
             tipped[ELBOW] = side * chance.uniform(0.2, 0.55), chance.uniform(-0.2, 0.1), 0.2
             actor.hands[side].move(tipped, chance.uniform(0.4, 1))
             actor.hands[side].wait(chance.uniform(0, 0.6))
             actor.hands[side].move(pose, chance.uniform(0.4, 1))
+        if pauses and chance.odds(0.5):
+            actor.reach(side, beside, chance.uniform(0.6, 1.3), chance)
+            actor.hands[side].wait(chance.uniform(0, 0.6))
         actor.lower(side, chance)
-    actor.body.wait(rise)
+    actor.body.wait(rise + pauses)
     _shift(actor, {HEAD_NOD: chance.normal(-0.1, 0.2), HEAD_TILT: chance.normal(0, 0.1)}, 0.7)
 
 
@@ -91,10 +99,27 @@ def reach_out(actor: Actor, camera: Camera, chance: Chance, and_back: bool = Tru
         actor.lower(side, chance)
 
 
+def potter(actor: Actor, camera: Camera, chance: Chance) -> None:
+    """Unhurried handling of something, anywhere in reach."""
+    side, holding = actor.side, chance.odds(0.5)
+    furthest = min(0.45, abs(camera.position[2]) - 0.2)
+    low, high = np.array([side * 0.2 - 0.35, -0.4, 0.08]), np.array([side * 0.2 + 0.35, 0.5, furthest])
+    tip = chance.uniform(low, high)
+    for _ in range(chance.integers(2, 5)):
+        pose = hand_pose(side, tip, chance.normal(0, 0.5, 3), chance.uniform(0.2, 1, 2), chance.normal(1, 0.8), holding)
+        pose[ELBOW] = side * chance.uniform(0.2, 0.55), chance.uniform(-0.1, 0.4), 0.15
+        metres = float(np.linalg.norm(tip - actor.hands[side].last[TIP]))
+        actor.reach(side, pose, 0.4 + min(metres, 0.3) * chance.uniform(1.8, 4), chance)
+        _fidget(actor, side, chance.scale(0.1, 0.9), 0.007, chance)
+        tip = np.clip(tip + chance.normal(0, (0.1, 0.1, 0.06)), low, high)
+    actor.lower(side, chance)
+
+
 def talk(actor: Actor, camera: Camera, chance: Chance) -> None:
     """Beats and open palms in front of the chest, with one hand or both."""
     sides = (1, -1) if chance.odds(0.65) else (actor.side,)
-    height, size, together = chance.uniform(0.08, 0.42), chance.scale(0.025, 0.1), chance.uniform(0, 1)
+    height, together = chance.uniform(0.08, 0.42), chance.uniform(0, 1)
+    size = chance.scale(0.025, 0.125 if len(sides) > 1 else 0.08)  # A wide beat of one hand is a swipe.
     ahead = min(0.3, abs(camera.position[2]) / 2) if camera.shot is not Shot.FIRST_PERSON else 0.4
     for beat in range(chance.integers(4, 10)):
         shared, seconds = chance.normal(0, size, 3), chance.uniform(0.22, 0.6) + 0.3 * (beat == 0)
@@ -121,7 +146,7 @@ def show_hand(actor: Actor, camera: Camera, chance: Chance) -> None:
     if first_person:
         tip = chance.uniform(low, high)
     pose = hand_pose(side, (*tip, ahead), (0, -1.5, 0), chance.pick([(0, 0), (0, 1), (1, 1)]), chance.normal(0, 0.4))
-    actor.reach(side, pose, chance.uniform(0.55, 1.3), chance)
+    actor.reach(side, pose, chance.uniform(0.55 if first_person or camera.shot is Shot.CLOSE else 0.38, 1.3), chance)
     busy = first_person or chance.odds(0.5)
     _fidget(
         actor,
@@ -174,7 +199,7 @@ def shift_weight(actor: Actor, camera: Camera, chance: Chance) -> None:
     """Leaning, swaying, swivelling or bending down."""
     size = chance.scale(0.4, 2)
     for _ in range(chance.integers(1, 5)):
-        spread = {0: 0.05, 2: 0.04, LEAN: 0.1, BEND: 0.12, TURN: 0.3, HEAD_TURN: 0.25}
+        spread = {0: 0.05, 2: 0.06, LEAN: 0.1, BEND: 0.12, TURN: 0.3, HEAD_TURN: 0.25}
         changes = {column: chance.normal(0, amount * size) for column, amount in spread.items()}
         if camera.shot is Shot.FAR and chance.odds(0.3):
             changes |= {BEND: chance.uniform(0.5, 1.3), TURN: chance.normal(0, 1)}
@@ -213,8 +238,8 @@ def keep_still(actor: Actor, camera: Camera, chance: Chance) -> None:
     actor.body.wait(chance.uniform(0.5, 3))
 
 
-_OF_THE_HANDS: dict[Activity, float] = {reach_out: 2.5, talk: 3.5, show_hand: 2, use_both_arms: 1.2, keep_still: 0.5}
-_IN_PLACE: dict[Activity, float] = {**_OF_THE_HANDS, touch_head: 4, move_head: 2.5, shift_weight: 1.5}
+_OF_THE_HANDS: dict[Activity, float] = {reach_out: 2.5, talk: 4, show_hand: 2, use_both_arms: 1.2, keep_still: 0.5}
+_IN_PLACE: dict[Activity, float] = {**_OF_THE_HANDS, touch_head: 4.5, potter: 1.2, move_head: 2.5, shift_weight: 1.5}
 _ANYWHERE: dict[Activity, float] = {**_IN_PLACE, sit_or_stand: 1.2, walk: 2.5}
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from handflow.arrays import Floats
 from handflow.errors import HandflowError
+from handflow.simulate.camera import FACING_SHOTS, Shot
 from handflow.terms import BUILT_IN_MODELS
 
 
@@ -19,17 +20,26 @@ class Gesture:
     size: tuple[float, float] = (0.3, 0.95)  # As a share of the space that is both in reach and in view.
     cycles: tuple[float, float] | None = None  # For a gesture that goes on: how many times round its path.
     straight: bool = False  # A swipe: it may run out of the picture, and the hand has to come back.
+    waving: bool = False  # It goes to and fro, quickly, and the wrist does much of the work.
     recorded: bool = False  # The points are a person's own, evenly spaced in time, and are drawn undistorted.
     seconds: float | None = None  # How long it took the person who taught it.
+    depth: int = 0  # 1 if the hand goes away from the body, and -1 if it comes in. Its path is then only a drift.
 
     @property
     def ways(self) -> list[Floats]:
-        """Its paths without repeats, each drawn far enough to be recognised."""
-        paths = {each.tobytes(): each for each in self.paths}.values()
+        """Its paths in the picture without repeats, each drawn far enough to be recognised."""
+        paths = {each.tobytes(): each for each in self.paths if not self.depth}.values()
         return [np.tile(each, (round(self.cycles[0]) if self.cycles else 1, 1)) for each in paths]
 
+    @property
+    def shots(self) -> tuple[Shot, ...]:
+        """The facing shots in which it can be made out. From across a room, a hand that comes nearer hardly grows."""
+        return FACING_SHOTS[:-1] if self.depth else FACING_SHOTS
+
     def undoes(self, other: "Gesture") -> bool:
-        """Whether the two are swipes in opposite directions."""
+        """Whether the two are straight, and in opposite directions."""
+        if self.depth or other.depth:
+            return self.depth == -other.depth
         ours, theirs = (complex(*(each.paths[0][-1] - each.paths[0][0])) for each in (self, other))
         return self.straight and other.straight and abs(cmath.phase(-ours * theirs.conjugate())) < 0.5
 
@@ -37,7 +47,7 @@ class Gesture:
     def drops(self) -> bool:
         """Whether it is a swipe downwards, after which nobody brings the hand back."""
         x, y = self.paths[0][-1] - self.paths[0][0]
-        return self.straight and bool(y > 2 * abs(x))
+        return self.straight and not self.depth and bool(y > 2 * abs(x))
 
 
 def path(*pieces: tuple[float, float] | Floats) -> Floats:
@@ -75,6 +85,10 @@ WAVE = Gesture(
     tuple(path(arc(0, 0, 1, -90 - tilt, -90 + tilt), arc(0, 0, 1, -90 + tilt, -90 - tilt)) for tilt in (8, 20, 35, 50)),
     size=(0.07, 0.62),
     cycles=(1.5, 4.5),
+    waving=True,
+)
+THRUSTS = tuple(
+    Gesture(label, SWIPES[0].paths, straight=True, depth=depth) for label, depth in (("push", 1), ("pull", -1))
 )
 
 _SQUARE = path((0, 0), (1, 0), (1, 1), (0, 1))
@@ -178,7 +192,7 @@ def vocabulary(name: str) -> tuple[Gesture, ...]:
     """The gestures of a built-in model."""
     match name:
         case "commands":
-            return (*SWIPES, *CIRCLES, WAVE)
+            return (*SWIPES, *CIRCLES, WAVE, *THRUSTS)
         case "shapes":
             return (*SWIPES, *CIRCLES, *FIGURES)
         case "digits":

@@ -11,7 +11,9 @@ from handflow.simulate.chance import Chance
 from handflow.simulate.figure import UPPER_ARM
 from handflow.simulate.gestures import CIRCLES, WAVE, Gesture
 from handflow.simulate.strokes import Stroke, attempt, scribble
-from handflow.simulate.track import Track
+from handflow.simulate.track import Track, least_jerk
+
+LIVELINESS = np.array([0.03, 0.005, 0.02, 0.2, 0.05, 0.06, 0.15, 0.1, 0.12, 0.5, 0])  # Of a body's pose.
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,8 @@ class Performer:
 
     def plan(self, gesture: Gesture | None) -> tuple[Floats, float, float]:
         """The poses of one attempt, how long it takes, and the share that makes it recognisable. None is a scribble."""
+        if gesture and gesture.depth:
+            return self._thrust()[:: gesture.depth], self._chance.scale(0.3, 1.0), 1.0
         stroke = attempt(gesture, self._chance) if gesture else scribble(self._chance)
         points = self._placed(stroke, gesture)
         return self._poses(points, stroke, gesture), self._seconds(stroke, points, gesture), stroke.recognisable_share
@@ -51,14 +55,16 @@ class Performer:
     def begin_at(self, pose: Floats) -> None:
         self._actor.hands[self._side] = Track(pose)
 
-    def get_ready(self, pose: Floats) -> None:
+    def get_ready(self, pose: Floats, pause: bool = False) -> None:
         chance = self._chance
         distance = float(np.linalg.norm(pose[TIP] - self.hand.last[TIP]))
-        seconds = (0.35 + 0.5 * distance) * chance.scale(0.62, 1.7)
-        # Close to a webcam, the hand often goes up outside the picture.
-        aside = self._camera.shot is Shot.CLOSE and chance.odds(0.3)
+        # Close to a webcam, the hand often goes up outside the picture. A brisk raise inside it is a swipe.
+        close = self._camera.shot is Shot.CLOSE
+        aside = close and chance.odds(0.55 if pose[1] < -0.15 else 0.25)
+        seconds = (0.35 + 0.5 * distance) * chance.scale(0.65 if close and not aside else 0.48, 1.6)
         self._actor.reach(self._side, pose, seconds, chance, aside)
-        self.hold(-seconds * chance.uniform(0, 0.3) if chance.odds(0.45) else chance.scale(0.05, 0.9))
+        flows_on = chance.odds(0.55) and not pause
+        self.hold(-seconds * chance.uniform(0, 0.3) if flows_on else chance.scale(0.25 if pause else 0.05, 0.9))
 
     def make(self, label: str | None, poses: Floats, seconds: float, recognisable_share: float) -> None:
         start, body = self.hand.now, self._actor.body
@@ -73,6 +79,9 @@ class Performer:
         sway = np.tile(body.last, (len(poses), 1))
         sway[:, TURN] += travel[:, 0] * self._chance.uniform(0, 0.3)
         sway[:, LEAN] += (travel[:, 0] + self._side * travel[:, 1]) * self._chance.uniform(-0.03, 0.06)
+        if label == WAVE.label and self._chance.odds(0.4):  # A greeting is made with the whole body.
+            lively = self._chance.wander(len(poses), len(LIVELINESS), len(poses) / seconds * 0.9) * LIVELINESS
+            sway += (lively - lively[0]) * self._chance.uniform(0.3, 1.3)
         body.now = start
         body.follow(sway, seconds)
 
@@ -101,12 +110,44 @@ class Performer:
     def lower(self) -> None:
         self._actor.lower(self._side, self._chance)
 
+    def _thrust(self) -> Floats:
+        """The poses of an open hand that goes from the shoulder out towards the camera, or away from it."""
+        chance, side, camera = self._chance, self._side, self._camera
+        if self._first_person:
+            inner, outer = camera.position[2] + chance.uniform(0.17, 0.26), chance.uniform(0.58, 0.68)
+        else:
+            inner = chance.uniform(0.08, 0.2)
+            outer = min(chance.uniform(0.45, 0.65), camera.position[2] - chance.uniform(0.15, 0.24))
+            inner = min(inner, outer - 0.15)
+        liked, drift, ends = chance.normal((side * 0.2, -0.08), 0.09), chance.normal(0, 0.035, 2), []
+        for z in (outer, inner):
+            low, high = camera.in_view(z)
+            inset = 0.27 * (high - low)
+            liked = np.clip(liked, low + inset, high - inset - (0, 0.3 * inset[1]))
+            ends.append([*liked - self._aside(z, liked[1]), z])
+            liked = liked + drift
+        aim = chance.normal((0, -2, 0), (0.4, 0.5, 0.3))
+        curl = chance.weighted({(0.0, 0.0): 5, (0.25, 0.3): 2, (1.0, 1.0): 1})
+        out, back = (hand_pose(side, tip, aim, curl, chance.normal(0, 0.3)) for tip in ends)
+        back[ELBOW] = out[ELBOW] = side * chance.uniform(0.2, 0.55), chance.uniform(0.15, 0.4), 0.05
+        if chance.odds(0.25):  # The fingers close as the hand comes in.
+            back[CURL] = chance.uniform(0.3, 1)
+        poses: Floats = back + (out - back) * least_jerk(40)
+        return poses
+
+    def _aside(self, z: float, y: float) -> Floats:
+        """The hand is placed from the torso, which is not square to the camera."""
+        body = self._actor.body.last
+        return np.array([body[TURN] * z + body[LEAN] * (0.5 - y), body[BEND] * z])
+
     def _placed(self, stroke: Stroke, gesture: Gesture | None) -> Floats:
         """The stroke in metres, somewhere in reach and in view."""
         chance, side, shot = self._chance, self._side, self._camera.shot
         straight = gesture is not None and gesture.straight
         seen = self._camera.in_view(self._z)
         beyond = chance.uniform(0.95, 1.4) if straight and shot is Shot.CLOSE else chance.uniform(0.85, 1.05)
+        if gesture is None and chance.odds(0.3):  # Nobody takes care to keep an aimless hand in view.
+            beyond = chance.uniform(1.2, 1.9)
         seen = seen.mean(axis=0) + (seen - seen.mean(axis=0)) * beyond
         if self._first_person:  # The hand hangs below its fingertip, and people keep it in sight.
             seen[1, 1] -= 0.15 * (seen[1, 1] - seen[0, 1])
@@ -125,23 +166,21 @@ class Performer:
         size = chance.uniform(smallest, largest) * (room / extent).min()
         # A swipe may run out of the picture at its ends, but not along its side.
         slack = np.maximum(room - extent * size - (0.12 + 0.5 * room * max(0, 1 - 1 / beyond)) * (extent < 0.5), 0)
-        liked = np.array([side * 0.38, -0.28] if gesture is WAVE else [side * 0.2, -0.02])
+        liked = np.array([side * 0.38, -0.28] if gesture and gesture.waving else [side * 0.2, -0.02])
         if self._first_person:
             liked = (low + high) / 2
         elif straight and extent[1] > extent[0]:
-            liked = np.array([side * 0.3, -0.15])
+            liked = np.array([side * (0.1 if shot is Shot.CLOSE else 0.3), -0.15])
         centre = chance.normal(liked, (0.13, 0.17))
         middle = (low + high) / 2
         outside = np.abs(centre - middle) > slack / 2
         centre = np.where(outside, middle + np.sign(centre - middle) * slack / 2 * chance.uniform(-0.5, 1, 2), centre)
-        body = self._actor.body.last  # The hand is placed from the torso, which is not square to the camera.
-        aside = np.array([body[TURN] * self._z + body[LEAN] * (0.5 - centre[1]), body[BEND] * self._z])
-        placed: Floats = centre - aside + stroke.points * size
+        placed: Floats = centre - self._aside(self._z, centre[1]) + stroke.points * size
         return placed
 
     def _poses(self, points: Floats, stroke: Stroke, gesture: Gesture | None) -> Floats:
         chance, side = self._chance, self._side
-        sweeps = gesture is not None and (gesture.straight or gesture is WAVE)
+        sweeps = gesture is not None and (gesture.straight or gesture.waving)
         aim = np.array([chance.normal(0, 0.3), -1, chance.normal(0, 0.3)])
         aim *= chance.uniform(0, 2) if sweeps else chance.uniform(0.7, 2.5)
         poses = np.tile(hand_pose(side, (0, 0, self._z), aim, self._curl, chance.normal(0, 0.5)), (len(points), 1))
@@ -180,14 +219,18 @@ class Performer:
             poses[:, 2] += chance.uniform(0, 0.2) * self._z * (1 - 4 * (stroke.points**2).sum(axis=1))
         # The wrist does some of the work, and in a flick all of it.
         poses[:, AIM][:, :2] += stroke.points * (chance.scale(0.4, 4.5) if sweeps else chance.uniform(0, 0.9))
-        if sweeps and gesture is not WAVE and chance.odds(0.5):
+        if gesture and gesture.waving:  # The palm may twist, and the hand sinks or rises as it goes on.
+            poses[:, ROLL] += stroke.points[:, 0] * chance.normal(0, 1.1)
+            poses[:, :2] += np.linspace(-1, 1, len(poses))[:, None] * chance.normal(0, (0.02, 0.035))
+        elif sweeps and chance.odds(0.5):
             poses[:, ROLL] = np.pi / 2 + chance.normal(0, 0.4) + stroke.points.sum(axis=1) * chance.normal(0, 1.2)
         return poses
 
     def _seconds(self, stroke: Stroke, points: Floats, gesture: Gesture | None) -> float:
         chance, metres = self._chance, np.ptp(points, axis=0)
-        if gesture is WAVE:
-            return stroke.length * (0.1 + 0.6 * float(metres.max())) * chance.scale(0.7, 1.65)
+        if gesture and gesture.waving:
+            leisure = chance.uniform(0, 0.14) * chance.odds(0.4)
+            return stroke.length * ((0.1 + 0.6 * float(metres.max())) * chance.scale(0.7, 1.6) + leisure)
         if gesture and gesture.seconds and chance.odds(0.6):
             return gesture.seconds * chance.scale(0.6, 1.6)
         straight = gesture is not None and gesture.straight

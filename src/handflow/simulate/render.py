@@ -94,10 +94,13 @@ def render(scene: Scene, size: tuple[int, int], in_colour: bool = True) -> Itera
     times, picture_of_frame = np.unique(taken, return_inverse=True)
     sway = scene.sensor.sway(times, chance)
     hands, velocities = busier_hand(scene, times)
+    hands += sway[:, :2]
+    for each in (hands, velocities):
+        each[times < scene.sensor.cut, 0] *= -1
     pictures = scene.sensor.record(_pictures(scene, size, times, in_colour, chance), times, sway, chance)
     for index, picture in enumerate(pictures):
         for seconds in shown[picture_of_frame == index]:
-            yield RenderedFrame(picture, float(seconds), hands[index] + sway[index, :2], velocities[index])
+            yield RenderedFrame(picture, float(seconds), hands[index], velocities[index])
 
 
 def _hand_motion(scene: Scene, actor: Actor, look: Look, side: int, times: Floats) -> tuple[Floats, Floats]:

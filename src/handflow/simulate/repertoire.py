@@ -14,6 +14,7 @@ from handflow.terms import View
 
 EVERYDAY = "everyday"
 TILTED_SHARE = 0.35
+MISHAP_SHARE = 0.14
 
 # What is left of common frame rates once the motion reader has dropped the frames that come too soon.
 _RATES = {15.0: 10, 12.5: 3, 12.0: 2, 10.0: 1.5, 16.0: 1, 20.0: 1.5, 8.0: 0.5}
@@ -29,8 +30,8 @@ class _Mix:
 
 
 _MIXES = {
-    "commands": _Mix((3, 3.2, 3.2, 0.6), 0.1, 0.2, (None,), 0.01),
-    "shapes": _Mix((0.8, 1.5, 0.8, 7), 0.65, 0.75, (None,) * 14 + (WAVE,), 0.2),
+    "commands": _Mix((3.4, 3.4, 2.6, 0.6), 0.1, 0.2, (None,), 0.01),
+    "shapes": _Mix((0.8, 1.5, 0.8, 7), 0.65, 0.75, (None,) * 14 + (WAVE,), 0.25),
     "digits": _Mix((1.7, 3.5, 2.2, 2.6), 0.6, 0.65, (None, None, None, WAVE, *SWIPES[:2], FIGURES[-1]), 0.07),
     EVERYDAY: _Mix((3, 3, 3.4, 0.8), 0, 0, (), 0),
     INVENTED: _Mix((2, 3, 2, 3), 0.35, 0.5, (), 0),
@@ -46,8 +47,12 @@ def practice_scene(subject: str, chance: Chance) -> Scene:
     stage = _stage(mix, chance)
     if subject == EVERYDAY:
         idle(stage, chance)
-    else:
-        _perform(mix.strangers if chance.odds(mix.stranger_share) else vocabulary(subject), stage, mix, chance)
+        scene = stage.scene(chance.weighted(_RATES))
+        if chance.odds(MISHAP_SHARE):
+            return replace(scene, sensor=scene.sensor.with_mishap(scene.seconds, chance))
+        return scene
+    gestures = [each for each in vocabulary(subject) if stage.shot in (*each.shots, Shot.FIRST_PERSON)]
+    _perform(mix.strangers if chance.odds(mix.stranger_share) else gestures, stage, mix, chance)
     return stage.scene(chance.weighted(_RATES))
 
 

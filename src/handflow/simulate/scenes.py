@@ -1,7 +1,7 @@
 """A scene: who does what, before which camera."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -60,7 +60,7 @@ class Stage:
         performer.begin_at(poses[0])
         performer.hand.wait(chance.uniform(0, 0.7) * chance.odds(0.6))
         performer.make(gesture.label if gesture else None, poses, *timing)
-        performer.hand.wait(chance.uniform(0, 0.7) * chance.odds(0.6))
+        performer.hand.wait(chance.uniform(0, 3 if chance.odds(0.2) else 0.7) * chance.odds(0.6))
         self._gestured = True
 
     def gesture(
@@ -77,7 +77,8 @@ class Stage:
             performer.hold(chance.scale(0.05, 1.8))
         else:
             self._actor.gather()
-            performer.get_ready(poses[0])
+            # Without a pause before it, a push is someone reaching for the screen.
+            performer.get_ready(poses[0], pause=bool(gesture and gesture.depth))
         straight = gesture is not None and gesture.straight
         for again in reversed(range(times)):
             performer.make(label, poses, seconds * chance.scale(0.9, 1.1), share)
@@ -88,7 +89,7 @@ class Stage:
                 performer.hand.wait(chance.uniform(0.5, 1))
                 performer.get_ready(poses[0])
         if answer:
-            performer.hold(chance.uniform(0.7, 2.2))
+            performer.hold(chance.uniform(0.55, 2))
             poses = poses[::-1]
             performer.make(answer.label, poses, seconds * chance.scale(0.8, 1.15), share)
         if gesture and straight and not gesture.drops and chance.odds(0.3):
@@ -110,6 +111,8 @@ class Stage:
         sensor = Sensor(frames_per_second, frames_per_second, noise=2)
         if harsh:
             sensor = Sensor.any(chance, chance.odds(0.8 if first_person else 0.12), frames_per_second, camera.aspect)
+            if camera.shot in (Shot.CLOSE, Shot.FIRST_PERSON) and chance.odds(0.06):  # One tile of a video call.
+                sensor = replace(sensor, roll=chance.scale(0.25, 0.7))
             if bodiless and chance.odds(0.2 if first_person else 0.7):
                 people = [(actor, look.hand_only(chance))]
             while not bodiless and len(people) < 3 and chance.odds(0.1 if self._gestured else 0.25):
@@ -137,7 +140,7 @@ def improvise(gestures: Sequence[Gesture | None], stage: Stage, chance: Chance) 
         if chance.odds(0.12):
             stage.pass_time()
     twice = chance.odds(0.2 if gesture and gesture.straight else 0.05)
-    answered = not twice and chance.odds(0.5 if ready else 0.12)
+    answered = not twice and chance.odds(0.5 if ready else 0.25)
     answers = (each for each in gestures if answered and gesture and each and each.undoes(gesture))
     stage.gesture(gesture, 1 + twice, ready, next(answers, None))
     stage.pause(chance.uniform(0, 0.5))

@@ -1,7 +1,8 @@
 """What a real camera does to a picture: shake, exposure, focus, noise, uneven frame times, black bars."""
 
+import cmath
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -24,6 +25,9 @@ class Sensor:
     bars: tuple[float, float] = (0.0, 0.0)  # The share of the width and of the height that is black.
     disturbances: int = 0  # Captions and screens that change by themselves, and knocks.
     roll: complex = 1  # Turns and scales the whole picture, as x + iy. What it uncovers is black.
+    cut: float = 0.0  # Before this time, the video is of another scene.
+    stall: tuple[float, float] = (0.0, 0.0)  # When the picture freezes, and when it jumps on.
+    lamp: tuple[float, float] = (0.0, 1.0)  # When the light changes, and by what factor.
 
     @classmethod
     def any(cls, chance: Chance, hand_held: bool, frames_per_second: float, aspect: float) -> "Sensor":
@@ -42,13 +46,27 @@ class Sensor:
             defocus=chance.uniform(0.003, 0.009) * chance.odds(0.35),
             bars=(0.0, 0.0) if chance.odds(0.85) else chance.pick([(pillars, 0.0), (pillars, 0.0), (0.0, 0.2)]),
             disturbances=int(chance.integers(1, 5)) * chance.odds(0.22),
+            roll=cmath.rect(1.08, chance.normal(0, 0.12)) if chance.odds(0.2) else 1,
         )
+
+    def with_mishap(self, seconds: float, chance: Chance) -> "Sensor":
+        """Something that changes the whole picture at once, and is no gesture."""
+        moment = chance.uniform(0.1, 0.9) * seconds
+        match chance.weighted({"cut": 3, "stall": 2, "lamp": 3, "swing": 1.5}):
+            case "cut":
+                return replace(self, cut=moment)
+            case "stall":
+                return replace(self, stall=(moment, moment + chance.uniform(0.3, 1.5)))
+            case "lamp":
+                return replace(self, lamp=(moment, chance.scale(0.02, 0.5) ** chance.sign()))
+        return replace(self, shake=chance.scale(0.03, 0.15))
 
     def schedule(self, seconds: float, chance: Chance) -> tuple[Floats, Floats]:
         """When each frame of the stream is shown, and when its picture was taken."""
         shown = np.arange(max(2, int(seconds * self.frames_per_second) + 1)) / self.frames_per_second
         taken = np.floor(shown * self.distinct_per_second + 1e-6) / self.distinct_per_second
         taken[chance.random(len(taken)) < self.drop_share] = 0
+        taken[(shown > self.stall[0]) & (shown < self.stall[1])] = 0
         return shown, np.maximum.accumulate(taken)
 
     def record(self, pictures: Iterable[Image], times: Floats, offsets: Floats, chance: Chance) -> Iterator[Image]:
@@ -58,6 +76,8 @@ class Sensor:
         )
         if chance.odds(self.exposure_drift * 2):  # A lamp goes on or off.
             gains[chance.integers(len(gains)) :] *= chance.scale(0.3, 2)
+        switched = np.clip((times - self.lamp[0]) / chance.scale(0.02, 0.6), 0, 1)
+        gains *= self.lamp[1] ** switched / max(1, self.lamp[1])
         patches = [_Patch(times[-1], chance) for _ in range(self.disturbances)]
         grain = None
         for picture, seconds, gain, (x, y, turn) in zip(pictures, times, gains, offsets, strict=True):
@@ -71,6 +91,8 @@ class Sensor:
                     (width / 2, height / 2), -np.angle(self.roll, deg=True), abs(self.roll)
                 )
                 picture = cv2.warpAffine(picture, matrix, (width, height))
+            if seconds < self.cut:
+                picture = cv2.flip(~picture if len(times) % 2 else picture, 1)
             if self.defocus:
                 picture = cv2.GaussianBlur(picture, (0, 0), self.defocus * height)
             for patch in patches:

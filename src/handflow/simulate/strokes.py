@@ -8,7 +8,7 @@ import numpy as np
 from handflow.arrays import Floats
 from handflow.motion.paths import evenly_spaced, resampled, steps_along
 from handflow.simulate.chance import Chance
-from handflow.simulate.gestures import WAVE, Gesture
+from handflow.simulate.gestures import Gesture
 
 POINTS = 160
 
@@ -39,9 +39,9 @@ def attempt(gesture: Gesture, chance: Chance) -> Stroke:
         points = points * (1 + chance.normal(0, 0.25) * points[:, 1:])  # A larger top, or a larger bottom.
         points = _with_hooks(points, chance)
     points = evenly_spaced(points, POINTS)
-    sloppiness = chance.uniform(0.005, 0.022 if gesture.straight or gesture is WAVE else 0.04)
+    sloppiness = chance.uniform(0.005, 0.022 if gesture.straight or gesture.waving else 0.04)
     points += sloppiness * chance.wander(POINTS, 2, chance.uniform(25, 70))
-    turn, slant = chance.normal(0, 0.2 if gesture is WAVE else 0.1), chance.normal(0, 0.09)
+    turn, slant = chance.normal(0, 0.2 if gesture.waving else 0.1), chance.normal(0, 0.09)
     points = points @ np.array([[np.cos(turn), np.sin(turn)], [slant - np.sin(turn), np.cos(turn)]])
     return Stroke(_timed(_centred(points), chance), share)
 
@@ -49,7 +49,15 @@ def attempt(gesture: Gesture, chance: Chance) -> Stroke:
 def scribble(chance: Chance) -> Stroke:
     """An aimless path."""
     count = chance.integers(4, 10)
-    points = chance.wander(POINTS, 2, POINTS / count) if chance.odds(0.6) else chance.normal(size=(count + 1, 2))
+    match chance.weighted({"curves": 4, "corners": 3, "curls": 3}):
+        case "curves":
+            points = chance.wander(POINTS, 2, POINTS / count)
+        case "corners":
+            points = chance.normal(size=(count + 1, 2))
+        case _:  # Its turning wanders, so it has hooks and loose loops that are not quite circles.
+            turning = chance.uniform(7, 16) * chance.wander(POINTS, 1, POINTS / chance.uniform(2, 4.5))[:, 0]
+            heading = chance.uniform(0, 2 * np.pi) + turning.cumsum() / POINTS
+            points = np.stack([np.cos(heading), np.sin(heading)], axis=1).cumsum(axis=0)
     return Stroke(_timed(_centred(evenly_spaced(points * (chance.scale(0.5, 2), 1), POINTS)), chance), 1.0)
 
 
@@ -62,7 +70,7 @@ def _cycled(gesture: Gesture, points: Floats, chance: Chance) -> tuple[Floats, f
     assert gesture.cycles
     fewest, most = gesture.cycles
     cycles = chance.uniform(fewest, fewest + 0.2) if chance.odds(0.45) else chance.uniform(fewest, most)
-    if gesture is WAVE:
+    if gesture.waving:
         start, cycles, stretch = chance.pick((0, 0.5)), round(2 * cycles) / 2, 1.0
     else:
         start, stretch = chance.random(), chance.scale(0.7, 1.45)

@@ -22,8 +22,7 @@ class Track:
 
     def move(self, target: Floats, seconds: float, bow: Floats | None = None) -> None:
         """With the least jerk; `bow` is how far from straight the middle of the way is."""
-        time = np.linspace(0, 1, round(seconds * RATE) + 2)[:, None]
-        share = time**3 * (10 - 15 * time + 6 * time**2)
+        share = least_jerk(round(seconds * RATE) + 2)
         detour = 0 if bow is None else 4 * share * (1 - share) * bow
         self.follow(self.last + (target - self.last) * share + detour, seconds)
 
@@ -45,6 +44,12 @@ class Track:
 
     def at(self, times: Floats) -> Floats:
         return _rows(self._samples, times * RATE)
+
+
+def least_jerk(count: int) -> Floats:
+    """A column of the shares of the way that a limb has come, at even times."""
+    time = np.linspace(0, 1, count)[:, None]
+    return time**3 * (10 - 15 * time + 6 * time**2)
 
 
 def _rows(values: Floats, rows: Floats) -> Floats:

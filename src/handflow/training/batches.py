@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 import torch
 from torch import Tensor
@@ -11,11 +12,13 @@ from torch import Tensor
 from handflow.arrays import Floats
 from handflow.motion.inputs import CONTEXT_NAMES, squash_velocity
 from handflow.simulate.corpus import Take
+from handflow.simulate.invention import INVENTED
 from handflow.terms import NONE
 from handflow.training.targets import Targets, targets
 
 _TWINS = {"swipe_left": "swipe_right", "circle_cw": "circle_ccw"}
-_MIRRORED = _TWINS | {b: a for a, b in _TWINS.items()} | {each: each for each in ("swipe_up", "swipe_down", "wave")}
+_SYMMETRIC = ("swipe_up", "swipe_down", "wave", "push", "pull", INVENTED)
+_MIRRORED = _TWINS | {b: a for a, b in _TWINS.items()} | {each: each for each in _SYMMETRIC}
 
 
 class Pool(NamedTuple):
@@ -24,6 +27,10 @@ class Pool(NamedTuple):
     subject: str
     size: int
     traced: bool = False
+
+    @property
+    def kind(self) -> tuple[str, bool]:
+        return self.subject, self.traced
 
 
 class Group(NamedTuple):
@@ -43,7 +50,9 @@ def mirrored(take: Take) -> Take:
     """The take itself, if it has a gesture such as a digit, whose mirror image is no gesture."""
     if not take.maps.size or any(label not in _MIRRORED for label in take.spans["label"]):
         return take
-    maps, spans = take.maps[:, :, ::-1].copy(), take.spans.copy()
+    rows = take.maps.reshape(-1, *take.maps.shape[2:])
+    maps = np.asarray(cv2.flip(rows, 1), np.int8).reshape(take.maps.shape)  # NumPy's own flip is far slower.
+    spans = take.spans.copy()
     maps[..., 0] *= -1
     spans["label"] = [_MIRRORED[label] for label in spans["label"]]
     context = take.context * np.array([-1 if name.endswith("_x") else 1 for name in CONTEXT_NAMES], np.float32)

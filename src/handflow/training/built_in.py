@@ -7,8 +7,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.optim import Optimizer
 
+from handflow.motion.inputs import MAP_NAMES
 from handflow.networks.path import TRACK
-from handflow.networks.stream import EMBEDDING, GRID, STATE, Encoding, GestureHead, MotionEncoder, Verdict
+from handflow.networks.stream import EMBEDDING, GRID, STATE, Encoding, GestureHead, MotionEncoder, Verdict, encode_many
 from handflow.simulate.repertoire import EVERYDAY
 from handflow.training.batches import Group, Pool
 from handflow.training.lesson import LOSS, Lesson, muon_and_adamw, rise_and_fall
@@ -16,7 +17,7 @@ from handflow.training.targets import Targets, step_losses
 from handflow.training.tracing import traced_features
 
 LEARNING_RATE = 3e-3
-CARRIED_SHARE = 0.3
+CARRIED_SHARE = 0.45
 _LOSS_WEIGHTS = {"commands": 2.0, "hand": 3.0, "shapes": 1.5, "traced digits": 2.0}
 
 
@@ -46,7 +47,7 @@ class BuiltInLesson(Lesson):
             torch.cat([getattr(group, name).flatten(0, 1) for group in rendered.values()])
             for name in ("context", "hand", "velocity")
         )
-        encoding = self.encoder(maps, context)
+        encoding = encode_many(self.encoder, maps, context)
         pieces = encoding.features.split([group.wanted.event.numel() for group in rendered.values()])
         features = dict(zip(rendered, pieces, strict=True))
         losses = {"hand": _hand_loss(encoding, hand, velocity, self.encoder.cell_centres)}
@@ -77,11 +78,14 @@ class BuiltInLesson(Lesson):
         """Real flow and contrast are weaker or stronger than rendered ones."""
         if not self.training:
             return maps.float()
-        gains = torch.empty(len(maps), 3, device=maps.device).uniform_(0.7, 1.25)[:, [0, 0, 1, 1, 2]]
-        gains[:, :2] *= torch.where(torch.rand_like(gains[:, :2]) < 0.1, 0.5, 1)
+        gains = torch.empty(len(maps), 1, len(MAP_NAMES), device=maps.device).uniform_(0.7, 1.25)
+        gains[..., 1:4:2] = gains[..., 0:4:2]  # Flow has one gain, and so have change and its history.
+        gains[..., :2] *= torch.where(torch.rand_like(gains[..., :2]) < 0.1, 0.5, 1)
+        gains = gains.repeat(1, maps.shape[1], 1)
+        gains[..., :2] *= (torch.rand_like(gains[..., :1]) * 8).clamp(max=1)  # Now and then, flow fails for a step.
         precision = torch.bfloat16 if torch.is_autocast_enabled(maps.device.type) else torch.float32
         # Along a whole row, since broadcasting over five channels is slow.
-        row_gains = gains.repeat(1, maps.shape[3]).to(precision)[:, None, None]
+        row_gains = gains.repeat(1, 1, maps.shape[3]).to(precision)[:, :, None]
         return (maps.flatten(3).to(precision) * row_gains).view(maps.shape)
 
     def _head_loss(self, name: str, subject: str, features: Tensor, group: Group) -> Tensor:

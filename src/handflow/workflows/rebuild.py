@@ -1,17 +1,18 @@
 """Train the built-in models from nothing but the simulator."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import cast
 
 import torch
 
+from handflow.datasets.cache import code_digest
 from handflow.networks.step import StreamStep, Teaching
 from handflow.networks.stream import GestureHead
 from handflow.parallel import in_processes
 from handflow.runtime.model_file import SUFFIX
-from handflow.simulate.corpus import Shard
+from handflow.simulate.corpus import Shard, Take
 from handflow.simulate.gestures import vocabulary
 from handflow.simulate.invention import INVENTED
 from handflow.simulate.repertoire import EVERYDAY
@@ -21,59 +22,86 @@ from handflow.training.built_in import BuiltInLesson
 from handflow.training.export import write_stream_model
 from handflow.training.lesson import Lesson
 from handflow.training.loop import fit
+from handflow.training.teaching.heads import HeadTrainer, encoded, numbered
 from handflow.training.teaching.kit import FinderLesson, Kit, write_kit
-from handflow.training.teaching.starter import encoded, train_starter
+from handflow.training.teaching.lesson import Manner
+from handflow.training.teaching.starter import train_starter
 
-RENDERED = (Pool("commands", 12), Pool("shapes", 9), Pool("digits", 6), Pool(EVERYDAY, 5))
-TRACED = (Pool("shapes", 20, traced=True), Pool("digits", 40, traced=True))
-INVENTIONS, TRACED_INVENTIONS = Pool(INVENTED, 30), Pool(INVENTED, 30, traced=True)
-# Traced takes are varied on every use, and the finder's training is short, so fewer of these are needed.
-_REUSE = dict.fromkeys(TRACED, 2) | {INVENTIONS: 8, TRACED_INVENTIONS: 3}
-FINDER_SHARE, STARTER_SHARE = 1 / 13, 5 / 13  # Of the models' steps.
-STARTER_STRIDE = 4  # It sees only some scenes of the built-in gestures, so as not to favour them.
-BATCHES_IN_A_SHARD = 25
-STEPS_IN_A_ROUND = 500
+# How many takes of each kind a batch has. Invented gestures teach the encoder alone, in scenes that may be tilted.
+RENDERED = {"commands": 14, "shapes": 8, "digits": 5, EVERYDAY: 9, INVENTED: 4}
+TRACED = {"shapes": 24, "digits": 36}
+FINDER = {INVENTED: 8, "commands": 3}
+TRACED_REUSE = 2  # Traced takes are varied on every use, so fewer are needed.
+TRACED_INVENTIONS, MOST_FOR_A_HEAD = 24, 16_000
+LATER_SHARES = 1 / 8, 1 / 4, 1 / 50  # Of the models' steps: for the finder, the starter, and loosening `shapes`.
+# Real paths are more bent than rendered ones. `commands` is left strict, since it would then fire by itself.
+LOOSELY = Manner(rate=1e-3, bend=0.3, none_weight=0.3, everyday_share=0.2)
+SHARDS = 20  # Of each kind. Each is a file that stays open.
+STEPS_IN_A_ROUND = 1000
 THRESHOLD = 0.7
+# The network is less sure of these, and everyday motion seldom comes near them.
+COMMAND_THRESHOLDS = {"swipe_down": 0.6, "wave": 0.6, "push": 0.4, "pull": 0.4}
 LABELS = {name: (NONE, *(gesture.label for gesture in vocabulary(name))) for name in BUILT_IN_MODELS}
 
+Takes = dict[tuple[str, bool], list[Take]]  # By subject, and whether they are traced.
 
-def rebuild(out: Path, work: Path, scenes: int, steps: int, seed: int, progress: Progress) -> None:
-    """Rendered shards and checkpoints are kept in `work`, so a run that is stopped goes on where it was."""
-    batches = math.ceil(scenes / sum(pool.size for pool in RENDERED))
-    per_shard = min(batches, BATCHES_IN_A_SHARD)
-    # The first shard of each pool is never trained on.
+
+def rebuild(out: Path, work: Path, scenes: int, steps: int, batch: int, seed: int, progress: Progress) -> None:
+    """Rendered shards and checkpoints are kept in `work`, so a run that is stopped goes on where it was.
+
+    `batch` multiplies the takes in a batch.
+    """
+    work /= code_digest(("motion", "simulate"))[:12]
+    seen, unseen = _corpus(work, max(scenes, 2 * batch * sum(RENDERED.values())), seed, progress)
+    folder = work / f"run-{seed}-{scenes}-{steps}-{batch}-{code_digest(('networks', 'training'))[:12]}"
+
+    def learn(lesson: Lesson, pools: Sequence[Pool], steps: int, name: str) -> None:
+        groups, unseen_groups = (Groups({pool: takes[pool.kind] for pool in pools}, LABELS) for takes in (seen, unseen))
+        checks = min(len(unseen[pool.kind]) // pool.size for pool in pools)
+        fit(lesson, groups, steps, STEPS_IN_A_ROUND, unseen_groups, checks, folder / name, progress)
+
+    torch.manual_seed(seed)
+    lesson = BuiltInLesson(LABELS, steps)
+    learn(lesson, [*_pools(RENDERED, batch), *_pools(TRACED, batch, traced=True)], steps, "models")
+    lesson.bfloat16().float()  # No accuracy is lost, and the files compress better.
+    finder_steps, starter_steps, loosening_steps = (math.ceil(steps * share) for share in LATER_SHARES)
+    finder = FinderLesson(lesson.encoder, finder_steps)
+    learn(finder, _pools(FINDER, batch), finder_steps, "finder")
+
+    commands, shapes = (cast(GestureHead, lesson.heads[name]) for name in ("commands", "shapes"))
+    some = {kind: takes[:MOST_FOR_A_HEAD] for kind, takes in seen.items()}
+    trainer = HeadTrainer(lesson.encoder, encoded(lesson.encoder, some[EVERYDAY, False]), batch, folder, progress)
+    invented = some[INVENTED, False]
+    # The starter sees fewer scenes of the built-in gestures, so as not to favour them.
+    known = [take for name in BUILT_IN_MODELS for take in seen[name, False][: len(invented) // 2]]
+    starter = train_starter(trainer, shapes, invented + known, some[INVENTED, True], starter_steps)
+    write_kit(out, Kit(finder.finder, starter, list(trainer.everyday)), [commands, shapes])
+
+    rendered, traced = (numbered(some["shapes", traced], LABELS["shapes"]) for traced in (False, True))
+    trainer.train("shapes", shapes, shapes, (rendered, traced), loosening_steps, LOOSELY)
+    save_models(lesson, out)
+
+
+def _pools(sizes: Mapping[str, int], times: int = 1, traced: bool = False) -> list[Pool]:
+    return [Pool(subject, size * times, traced) for subject, size in sizes.items()]
+
+
+def _corpus(work: Path, scenes: int, seed: int, progress: Progress) -> tuple[Takes, Takes]:
+    """The takes to train on, and the first shard of each kind, which is only for checking."""
+    batches = math.ceil(scenes / sum(RENDERED.values()))
+    per_shard = max(math.ceil(batches / SHARDS), min(batches, 20))
     shards = {
-        pool: [
+        pool.kind: [
             Shard(work, pool.subject, seed, index, pool.size * per_shard, pool.traced)
-            for index in range(1 + math.ceil(batches / per_shard / _REUSE.get(pool, 1)))
+            for index in range(1 + math.ceil(batches / per_shard / (TRACED_REUSE if pool.traced else 1)))
         ]
-        for pool in (*RENDERED, *TRACED, INVENTIONS, TRACED_INVENTIONS)
+        for pool in (*_pools(RENDERED), *_pools(TRACED | {INVENTED: TRACED_INVENTIONS}, traced=True))
     }
     every = [shard for each in shards.values() for shard in each]
     for done, _ in enumerate(in_processes(Shard.write, every), 1):
         progress("Rendering", done, len(every), "")
-    unseen = {pool: list(each[0].read()) for pool, each in shards.items()}
-    seen = {pool: [take for shard in each[1:] for take in shard.read()] for pool, each in shards.items()}
-
-    def learn(lesson: Lesson, pools: Sequence[Pool], steps: int, name: str) -> None:
-        groups, unseen_groups = (Groups({pool: takes[pool] for pool in pools}, LABELS) for takes in (seen, unseen))
-        fit(lesson, groups, steps, STEPS_IN_A_ROUND, unseen_groups, per_shard, folder / name, progress)
-
-    folder = work / f"run-{seed}-{scenes}-{steps}"
-    torch.manual_seed(seed)
-    lesson = BuiltInLesson(LABELS, steps)
-    learn(lesson, (*RENDERED, *TRACED), steps, "models")
-    save_models(lesson, out)
-    finder_steps = math.ceil(steps * FINDER_SHARE)
-    finder = FinderLesson(lesson.encoder, finder_steps)
-    learn(finder, (INVENTIONS, RENDERED[0]), finder_steps, "finder")
-    encoder, first = lesson.encoder, cast(GestureHead, lesson.heads["shapes"])
-    everyday = [encoded(encoder, take) for take in seen[RENDERED[-1]]]
-    known = [take for pool in RENDERED[:-1] for take in seen[pool][::STARTER_STRIDE]]
-    starter_steps = math.ceil(steps * STARTER_SHARE)
-    rendered, traced = seen[INVENTIONS] + known, seen[TRACED_INVENTIONS]
-    starter = train_starter(encoder, first, rendered, traced, everyday, starter_steps, folder / "starter", progress)
-    write_kit(out, Kit(finder.finder, starter, everyday), [cast(GestureHead, lesson.heads["commands"]), first])
+    seen = {kind: [take for shard in each[1:] for take in shard.read()] for kind, each in shards.items()}
+    return seen, {kind: list(each[0].read()) for kind, each in shards.items()}
 
 
 def save_models(lesson: BuiltInLesson, out: Path) -> None:
@@ -83,7 +111,7 @@ def save_models(lesson: BuiltInLesson, out: Path) -> None:
         write_stream_model(
             out / f"{name}{SUFFIX}",
             StreamStep(lesson.encoder, [teaching]),
-            dict.fromkeys(gestures, THRESHOLD),
+            dict.fromkeys(gestures, THRESHOLD) | (COMMAND_THRESHOLDS if name == "commands" else {}),
             [gesture.label for gesture in vocabulary(name) if gesture.cycles],
-            {gesture.label: gesture.ways for gesture in vocabulary(name)},
+            {gesture.label: gesture.ways for gesture in vocabulary(name) if gesture.ways},
         )

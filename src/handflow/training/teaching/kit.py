@@ -11,15 +11,15 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.optim import Optimizer
 
-from handflow.arrays import Floats
 from handflow.files import replacing
 from handflow.networks.finder import StrokeFinder
 from handflow.networks.path import TRACK
-from handflow.networks.stream import STATE, GestureHead, MotionEncoder
+from handflow.networks.stream import GestureHead, MotionEncoder, encode_many
 from handflow.runtime.model_file import BUILT_IN_FOLDER
 from handflow.simulate.corpus import SPAN
 from handflow.training.batches import Group, Pool
 from handflow.training.lesson import LOSS, Lesson, muon_and_adamw, rise_and_fall
+from handflow.training.teaching.calibration import peak_scores
 from handflow.training.teaching.rows import HELD_OUT
 from handflow.training.teaching.starter import FIGURES
 from handflow.training.teaching.traces import Trace
@@ -45,7 +45,8 @@ class FinderLesson(Lesson):
     def measure(self, batch: dict[Pool, Group]) -> dict[str, Tensor]:
         losses = []
         for group in batch.values():
-            features = self.encoder.eval()(group.maps.flatten(0, 1).float(), group.context.flatten(0, 1)).features
+            maps, context = group.maps.flatten(0, 1), group.context.flatten(0, 1)
+            features = encode_many(self.encoder.eval(), maps.float(), context).features
             track, embedding = features.unflatten(0, group.maps.shape[:2]).tensor_split([TRACK], dim=2)
             if self.training:
                 track = torch.cat([with_slips(track[..., :2]), track[..., 2:]], dim=2)
@@ -68,7 +69,7 @@ def write_kit(folder: Path, kit: Kit, built_in: Sequence[GestureHead]) -> None:
     """
     scenes = [each.features for each in kit.everyday]
     judges = [(kit.starter, 1.0), *((head, DULLED) for head in built_in)]
-    ranks = np.argsort([[_calm(head, scene, share) for scene in scenes] for head, share in judges]).argsort()
+    ranks = np.argsort([-peak_scores(head, scenes, share).max(axis=1) for head, share in judges]).argsort()
     held_out = scenes[: math.ceil(min(len(scenes), EVERYDAY_SCENES) / HELD_OUT)]
     hardest = [index for index in ranks.sum(axis=0).argsort().tolist() if index >= len(held_out)][:HARD_SCENES]
     chosen = list(dict.fromkeys([*hardest, *range(len(held_out), len(scenes))]))[: EVERYDAY_SCENES - len(held_out)]
@@ -85,13 +86,6 @@ def write_kit(folder: Path, kit: Kit, built_in: Sequence[GestureHead]) -> None:
     }
     with replacing(folder / KIT_NAME) as draft:
         np.savez_compressed(draft, allow_pickle=False, **arrays)
-
-
-@torch.no_grad()
-def _calm(head: GestureHead, scene: Floats, embedding_share: float) -> float:
-    features = torch.tensor(scene).float()[None]
-    features[..., TRACK:] *= embedding_share
-    return float(head(features, torch.zeros(1, STATE))[0].event.softmax(2)[..., 0].min())
 
 
 def read_kit() -> Kit:

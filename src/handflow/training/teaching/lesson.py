@@ -14,6 +14,8 @@ from handflow.training.targets import IGNORED, Targets, step_losses
 from handflow.training.teaching.rows import Rows
 from handflow.training.tracing import traced_features, with_slips
 
+VELOCITY_BEND = 0.7
+
 
 @dataclass(frozen=True)
 class Manner:
@@ -76,12 +78,14 @@ class TeachingLesson(Lesson):
         position, velocity, rest, embedding = features.tensor_split([2, 4, TRACK], dim=2)
         rows = len(features)
         bend = torch.eye(2, device=self.device) + self._manner.bend * torch.randn(rows, 2, 2, device=self.device)
+        # Only the motion across an arm's edge can be seen, so flow may point well away from where the hand goes.
+        askew = bend + VELOCITY_BEND * torch.randn_like(bend) * torch.rand(rows, 1, 1, device=self.device)
         shift = 0.06 * torch.randn(rows, 1, 2, device=self.device)
         kept = (torch.rand(rows, 1, 1, device=self.device) * 2 - 0.4).clamp(0, 1)
         return torch.cat(
             [
                 position @ bend + shift,
-                velocity @ bend,
+                velocity @ askew,
                 rest,
                 functional.dropout(embedding, 0.2) * kept,
             ],

@@ -9,7 +9,7 @@ import torch
 from handflow.arrays import Floats
 from handflow.motion.paths import distances
 from handflow.networks.appearance import Readout
-from handflow.training.teaching.syllabus import SAME_FIGURE, SMALLEST_PATH
+from handflow.training.teaching.syllabus import OTHER_FIGURE, SAME_FIGURE, SMALLEST_PATH
 from handflow.training.team import Team
 
 RIDGE = 0.1  # For each row that a clip gives.
@@ -21,11 +21,14 @@ FAMILIAR_SHARE, MOST_FAMILIAR = 0.4, 0.12
 def path_doubts(paths: Sequence[Floats], labels: Floats, gestures: int) -> Floats:
     """For each gesture, how often its path is not enough. Labels count from 0 and leave `none` out.
 
-    Each path is matched to the nearest other. A class of one clip is in doubt if another class has much the same path.
+    Each path is matched to the nearest other. It is also in doubt if another class has much the same path.
     """
     apart = distances(list(paths), list(paths)) + np.diag(np.full(len(paths), np.inf))
     alone = np.bincount(labels)[labels] == 1
-    mistaken = np.where(alone, apart.min(axis=1) < 0.75 * SAME_FIGURE, labels[apart.argmin(axis=1)] != labels)
+    other = np.where(labels[:, None] != labels, apart, np.inf).min(axis=1)
+    # A path that is unlike all others was cut badly, and a hair's difference from another class's is no difference.
+    nearer = np.clip(np.where(labels[:, None] == labels, apart, np.inf).min(axis=1), SAME_FIGURE / 2, OTHER_FIGURE)
+    mistaken = other < np.where(alone, 0.75 * SAME_FIGURE, nearer)
     # One stray path is more often a tracking error than a likeness.
     mistaken &= alone | (np.bincount(labels, mistaken)[labels] > 1)
     mistaken |= np.array([np.ptp(path, axis=0).max() < SMALLEST_PATH for path in paths])

@@ -1,75 +1,40 @@
 """The head that teaching starts from. It has learnt to tell hundreds of figures apart, so it favours none of them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 import numpy as np
-import torch
 
 from handflow.arrays import Floats
 from handflow.motion.paths import distances
-from handflow.networks.stream import GestureHead, MotionEncoder
+from handflow.networks.stream import GestureHead
+from handflow.parallel import in_processes
 from handflow.simulate.corpus import SPAN, Take
-from handflow.terms import Progress
-from handflow.training.loop import fit, has_fast_bfloat16
-from handflow.training.teaching.lesson import Manner, TeachingLesson
-from handflow.training.teaching.rows import batch_of, source_of
-from handflow.training.teaching.traces import Trace, bare_trace
+from handflow.simulate.gestures import THRUSTS
+from handflow.training.teaching.heads import HeadTrainer
+from handflow.training.teaching.lesson import Manner
 
 FIGURES = 200
 CANDIDATES = 1500
-ROWS = (24, 8)
-
-
-@torch.no_grad()
-def encoded(encoder: MotionEncoder, take: Take) -> Trace:
-    if not take.maps.size:
-        return bare_trace(take)
-    with torch.autocast("cpu", enabled=has_fast_bfloat16()):
-        features = encoder(torch.tensor(take.maps).float(), torch.tensor(take.context)).features
-    return Trace(features.half().numpy(), take.seconds, take.spans)
 
 
 def train_starter(
-    encoder: MotionEncoder,
-    first: GestureHead,
-    rendered: Sequence[Take],
-    traced: Sequence[Take],
-    everyday: Sequence[Trace],
-    steps: int,
-    folder: Path,
-    progress: Progress,
+    trainer: HeadTrainer, first: GestureHead, rendered: Sequence[Take], traced: Sequence[Take], steps: int
 ) -> GestureHead:
     """Every gesture in the takes is relabelled as the figure that its true path is nearest to."""
     figures = _typical([path for take in traced[:CANDIDATES] for path in _paths(take)])
+    pathless = {gesture.label for gesture in THRUSTS}
 
-    def relabelled(takes: Iterable[Take]) -> list[Trace]:
-        takes = [take for take in takes if len(take.spans)]
+    def relabelled(takes: Sequence[Take]) -> list[Take]:
+        takes = [take for take in takes if len(take.spans) and pathless.isdisjoint(take.spans["label"])]
         nearest = iter(1 + _all_distances([path for take in takes for path in _paths(take)], figures).argmin(axis=1))
         relabel = (np.array([(next(nearest), *times) for _, *times in take.spans.tolist()], SPAN) for take in takes)
-        return [replace(encoded(encoder, take), spans=spans) for take, spans in zip(takes, relabel, strict=True)]
+        return [replace(take, spans=spans) for take, spans in zip(takes, relabel, strict=True)]
 
-    gestures, bare, manner = relabelled(rendered), relabelled(traced), Manner()
-    seen, unseen = (
-        partial(
-            batch_of,
-            (
-                [
-                    source_of(1 - manner.everyday_share, gestures, held),
-                    source_of(manner.everyday_share, everyday, held),
-                ],
-                [source_of(1, bare, held)],
-            ),
-            ROWS,
-            (held,),
-        )
-        for held in (False, True)
-    )
-    lesson = TeachingLesson(GestureHead(FIGURES), first, steps, manner)
-    fit(lesson, seen, steps, 1000, unseen, 20, folder, progress)
-    return lesson.head
+    starter = GestureHead(FIGURES)
+    trainer.train("starter", starter, first, (relabelled(rendered), relabelled(traced)), steps, Manner())
+    return starter
 
 
 def _paths(take: Take) -> list[Floats]:
@@ -78,7 +43,8 @@ def _paths(take: Take) -> list[Floats]:
 
 
 def _all_distances(these: list[Floats], those: list[Floats]) -> Floats:
-    return np.vstack([distances(these[first : first + 200], those) for first in range(0, len(these), 200)])
+    parts = (these[first : first + 200] for first in range(0, len(these), 200))
+    return np.vstack(list(in_processes(partial(distances, those=those), parts)))
 
 
 def _typical(paths: list[Floats]) -> list[Floats]:

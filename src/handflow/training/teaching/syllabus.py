@@ -1,6 +1,6 @@
 """What the simulator rehearses: the paths that were shown, and other paths that must not be taken for them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from handflow.arrays import Floats
 from handflow.motion.paths import corners_of, distances, evenly_spaced, straightness
 from handflow.simulate.chance import Chance
-from handflow.simulate.gestures import WAVE, Gesture, vocabulary
+from handflow.simulate.gestures import THRUSTS, WAVE, Gesture, vocabulary
 from handflow.simulate.invention import invent, turned
 from handflow.terms import View
 from handflow.training.teaching.traces import Rehearsal
@@ -55,11 +55,13 @@ def _gesture(label: str, points: Floats, seconds: float | None = None) -> Gestur
     return Gesture(label, (points,), (0.27 if straight else 0.2, 0.95), straight=straight, seconds=seconds)
 
 
-def strangers_to(taught: Sequence[Gesture], earlier: Sequence[Floats], chance: Chance) -> list[Gesture | None]:
+def strangers_to(
+    taught: Sequence[Gesture], earlier: Sequence[Floats], earlier_labels: Collection[str], chance: Chance
+) -> list[Gesture | None]:
     """Near misses teach the most: the same figures turned, flipped, backwards or left unfinished."""
     own = [each.paths[0] for each in taught]
     candidates = [
-        replace(each, label=STRANGER, paths=(chance.pick(each.ways),), cycles=None)
+        replace(each, label=STRANGER, paths=(chance.pick(each.ways),), cycles=None, waving=False)
         for each in (*vocabulary("shapes"), WAVE)
     ]
     candidates += [replace(invent(chance), label=STRANGER) for _ in range(16)]
@@ -69,6 +71,8 @@ def strangers_to(taught: Sequence[Gesture], earlier: Sequence[Floats], chance: C
         candidates += [_gesture(STRANGER, each) for each in (*changed, path[:20], path[20:])]
     strangers = _unlike(candidates, own, OTHER_FIGURE)
     known = _unlike([_gesture(EARLIER, path) for path in earlier], own, SAME_FIGURE)
+    # No stored path says how a push is made, or how a wave goes on. A wave is like many figures, so it counts twice.
+    known += [replace(each, label=EARLIER) for each in (*THRUSTS, WAVE, WAVE) if each.label in earlier_labels]
     return [*strangers, *known * (len(strangers) // max(1, len(known)) + 1), *[None] * (1 + len(strangers) // 4)]
 
 

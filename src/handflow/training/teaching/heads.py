@@ -1,0 +1,82 @@
+"""A head trained by itself, on what the frozen encoder makes of the simulator's takes."""
+
+import copy
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from handflow.networks.stream import GestureHead, MotionEncoder, encode_many
+from handflow.simulate.corpus import Take
+from handflow.terms import Progress
+from handflow.training.loop import fit, has_fast_bfloat16
+from handflow.training.teaching.lesson import Manner, TeachingLesson
+from handflow.training.teaching.rows import batch_of, source_of
+from handflow.training.teaching.traces import Trace, bare_trace
+
+ROWS = (24, 8)  # Of encoded traces, and of bare ones.
+TAKES_AT_ONCE = 64
+
+
+@torch.no_grad()
+def encoded(encoder: MotionEncoder, takes: Sequence[Take]) -> list[Trace]:
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    traces, encoder = [], copy.deepcopy(encoder).to(device)
+    for first in range(0, len(takes), TAKES_AT_ONCE):
+        some = takes[first : first + TAKES_AT_ONCE]
+        maps = torch.from_numpy(np.concatenate([take.maps for take in some])).to(device)
+        context = torch.from_numpy(np.concatenate([take.context for take in some])).to(device)
+        with torch.autocast(device, torch.bfloat16, enabled=has_fast_bfloat16()):
+            features = encode_many(encoder, maps.float(), context).features.half().cpu()
+        pieces = features.split([len(take.seconds) for take in some])
+        traces += [Trace(each.numpy(), take.seconds, take.spans) for each, take in zip(pieces, some, strict=True)]
+    return traces
+
+
+def numbered(takes: Sequence[Take], labels: Sequence[str]) -> list[Take]:
+    """Their gestures are named by their index in `labels`, as a taught head's are."""
+    indices = {label: str(index) for index, label in enumerate(labels)}
+    renamed = [replace(take, spans=take.spans.copy()) for take in takes]
+    for take in renamed:
+        take.spans["label"] = [indices.get(label, "stranger") for label in take.spans["label"]]
+    return renamed
+
+
+@dataclass(frozen=True)
+class HeadTrainer:
+    encoder: MotionEncoder
+    everyday: Sequence[Trace]
+    batch: int
+    folder: Path
+    progress: Progress
+
+    def train(
+        self,
+        name: str,
+        head: GestureHead,
+        first: GestureHead,
+        takes: tuple[Sequence[Take], Sequence[Take]],
+        steps: int,
+        manner: Manner,
+    ) -> None:
+        """`head` starts from the memory of `first`. `takes` are rendered and traced, and both numbered."""
+        rendered, bare = encoded(self.encoder, takes[0]), [bare_trace(take) for take in takes[1]]
+        share, rows = manner.everyday_share, [count * self.batch for count in ROWS]
+        seen, unseen = (
+            partial(
+                batch_of,
+                (
+                    [source_of(1 - share, rendered, held), source_of(share, self.everyday, held)],
+                    [source_of(1, bare, held)],
+                ),
+                rows,
+                (held,),
+            )
+            for held in (False, True)
+        )
+        fit(
+            TeachingLesson(head, first, steps, manner), seen, steps, 1000, unseen, 20, self.folder / name, self.progress
+        )
