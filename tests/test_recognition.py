@@ -1,5 +1,7 @@
 """The built-in models on rendered video, from seeds that training does not use."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 from media import crossing_disc, perform, pushed, write_folder, write_video
@@ -9,6 +11,9 @@ from handflow import HandflowError
 from handflow.motion.inputs import MotionReader
 from handflow.runtime.model_file import BUILT_IN_FOLDER
 from handflow.simulate.camera import FACING_SHOTS, Shot
+from handflow.simulate.chance import Chance
+from handflow.simulate.render import render
+from handflow.simulate.scenes import Stage, idle
 from handflow.terms import BUILT_IN_MODELS
 from handflow.video.frame import Frame
 from handflow.video.sources import read_frames
@@ -177,6 +182,22 @@ def test_wrong_arguments_list_the_right_ones(commands):
 def test_a_stream_still_fires_after_ten_idle_minutes(commands, swipe_frames):
     idle = [(swipe_frames[0][0], index / 5 - 600) for index in range(3000)]
     assert labels(pushed(commands.stream(), idle + swipe_frames)) == ["swipe_left"]
+
+
+@pytest.mark.parametrize(("name", "gestures"), [("commands", ("swipe_up", "swipe_down", "wave")), ("digits", "27")])
+def test_half_a_minute_of_everyday_motion_does_not_deafen_a_stream(name, gestures):
+    model, everyday, fresh, later = handflow.load(name), [], 0, 0
+    for seed in range(5):
+        stage = Stage(Shot.MEDIUM, chance := Chance(902, seed), aspect=4 / 3)
+        idle(stage, chance)
+        everyday += [frame.image for frame in render(stage.scene(15, harsh=False), (256, 192))]
+    before = [(image, (index - len(everyday)) / 15 - 2) for index, image in enumerate(everyday)]
+    for label, seed in product(gestures, range(4)):
+        frames, stream = perform(label, seed, model=name)[0], model.stream()
+        pushed(stream, before)
+        fresh += label in labels(pushed(model.stream(), frames))
+        later += label in labels(pushed(stream, frames))
+    assert later >= fresh - 2 >= 4
 
 
 def test_a_gap_in_the_frames_is_not_a_movement(commands, swipe_frames):

@@ -27,7 +27,7 @@ class BuiltInLesson(Lesson):
         self.encoder = MotionEncoder()
         self.heads = nn.ModuleDict({name: GestureHead(len(each) - 1) for name, each in labels.items()})
         self._steps = steps
-        self._states: dict[tuple[str, str], Tensor] = {}
+        self._states: dict[str, dict[str, Tensor]] = {name: {} for name in labels}
 
     def optimisers(self) -> list[Optimizer]:
         return muon_and_adamw(self.parameters(), LEARNING_RATE)
@@ -89,16 +89,20 @@ class BuiltInLesson(Lesson):
         return (maps.flatten(3).to(precision) * row_gains).view(maps.shape)
 
     def _head_loss(self, name: str, subject: str, features: Tensor, group: Group) -> Tensor:
-        """Some sequences go on from where the last batch ended, since a live stream is never fresh for long."""
+        """Some sequences go on from where the last batch ended, since a live stream is never fresh for long.
+
+        They take the states of every subject, or a head would learn that no gesture follows everyday motion.
+        """
         state = features.new_zeros(len(features), STATE)
         carried = torch.zeros(len(features), dtype=torch.bool, device=features.device)
-        if self.training and (name, subject) in self._states:
+        if self.training and self._states[name]:
             carried = torch.rand(len(features), device=features.device) < CARRIED_SHARE
-            state = self._states[name, subject] * carried[:, None]
+            ended = torch.cat(list(self._states[name].values()))
+            state = ended[torch.randint(len(ended), carried.shape, device=ended.device)] * carried[:, None]
         with torch.autocast(features.device.type, enabled=False):
             verdict, state = self.heads[name](features, state)
         if self.training:
-            self._states[name, subject] = state.detach()
+            self._states[name][subject] = state.detach()
         return _gesture_loss(verdict, group.wanted, carried)
 
 

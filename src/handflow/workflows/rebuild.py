@@ -33,14 +33,14 @@ TRACED = {"shapes": 24, "digits": 36}
 FINDER = {INVENTED: 8, "commands": 3}
 TRACED_REUSE = 2  # Traced takes are varied on every use, so fewer are needed.
 TRACED_INVENTIONS, MOST_FOR_A_HEAD = 24, 16_000
-LATER_SHARES = 1 / 8, 1 / 4, 1 / 50  # Of the models' steps: for the finder, the starter, and loosening `shapes`.
-# Real paths are more bent than rendered ones. `commands` is left strict, since it would then fire by itself.
+LATER_SHARES = 1 / 8, 1 / 4, 1 / 50  # Of the models' steps: for the finder, the starter, and loosening a head.
+# Real paths are more bent than rendered ones. `commands` is left strict, since it runs unattended.
 LOOSELY = Manner(rate=1e-3, bend=0.3, none_weight=0.3, everyday_share=0.2)
 SHARDS = 20  # Of each kind. Each is a file that stays open.
 STEPS_IN_A_ROUND = 1000
 THRESHOLD = 0.7
 # The network is less sure of these, and everyday motion seldom comes near them.
-COMMAND_THRESHOLDS = {"swipe_down": 0.6, "wave": 0.6, "push": 0.4, "pull": 0.4}
+COMMAND_THRESHOLDS = {"swipe_down": 0.6, "wave": 0.6, "push": 0.5, "pull": 0.5}
 LABELS = {name: (NONE, *(gesture.label for gesture in vocabulary(name))) for name in BUILT_IN_MODELS}
 
 Takes = dict[tuple[str, bool], list[Take]]  # By subject, and whether they are traced.
@@ -63,7 +63,6 @@ def rebuild(out: Path, work: Path, scenes: int, steps: int, batch: int, seed: in
     torch.manual_seed(seed)
     lesson = BuiltInLesson(LABELS, steps)
     learn(lesson, [*_pools(RENDERED, batch), *_pools(TRACED, batch, traced=True)], steps, "models")
-    lesson.bfloat16().float()  # No accuracy is lost, and the files compress better.
     finder_steps, starter_steps, loosening_steps = (math.ceil(steps * share) for share in LATER_SHARES)
     finder = FinderLesson(lesson.encoder, finder_steps)
     learn(finder, _pools(FINDER, batch), finder_steps, "finder")
@@ -77,8 +76,10 @@ def rebuild(out: Path, work: Path, scenes: int, steps: int, batch: int, seed: in
     starter = train_starter(trainer, shapes, invented + known, some[INVENTED, True], starter_steps)
     write_kit(out, Kit(finder.finder, starter, list(trainer.everyday)), [commands, shapes])
 
-    rendered, traced = (numbered(some["shapes", traced], LABELS["shapes"]) for traced in (False, True))
-    trainer.train("shapes", shapes, shapes, (rendered, traced), loosening_steps, LOOSELY)
+    for name in ("shapes", "digits"):
+        head = cast(GestureHead, lesson.heads[name])
+        rendered, traced = (numbered(some[name, traced], LABELS[name]) for traced in (False, True))
+        trainer.train(name, head, head, (rendered, traced), loosening_steps, LOOSELY)
     save_models(lesson, out)
 
 
@@ -105,6 +106,7 @@ def _corpus(work: Path, scenes: int, seed: int, progress: Progress) -> tuple[Tak
 
 
 def save_models(lesson: BuiltInLesson, out: Path) -> None:
+    lesson.bfloat16().float()  # No accuracy is lost, and the files compress better.
     for name, (_, *gestures) in LABELS.items():
         teaching = Teaching(gestures, adds=False)
         teaching.head = cast(GestureHead, lesson.heads[name])

@@ -71,8 +71,8 @@ def strangers_to(
         candidates += [_gesture(STRANGER, each) for each in (*changed, path[:20], path[20:])]
     strangers = _unlike(candidates, own, OTHER_FIGURE)
     known = _unlike([_gesture(EARLIER, path) for path in earlier], own, SAME_FIGURE)
-    # No stored path says how a push is made, or how a wave goes on. A wave is like many figures, so it counts twice.
-    known += [replace(each, label=EARLIER) for each in (*THRUSTS, WAVE, WAVE) if each.label in earlier_labels]
+    # No stored path says how a push is made, or how a wave goes on. They vary more, so they come more often.
+    known += [replace(each, label=EARLIER) for each in (*THRUSTS, WAVE) * 3 if each.label in earlier_labels]
     return [*strangers, *known * (len(strangers) // max(1, len(known)) + 1), *[None] * (1 + len(strangers) // 4)]
 
 
