@@ -39,7 +39,7 @@ LOOSELY = Manner(rate=1e-3, bend=0.3, none_weight=0.3, everyday_share=0.2)
 SHARDS = 20  # Of each kind. Each is a file that stays open.
 STEPS_IN_A_ROUND = 1000
 THRESHOLD = 0.7
-# The network is less sure of these, and everyday motion seldom comes near them.
+# The network is less sure of these, so they are allowed more false events.
 COMMAND_THRESHOLDS = {"swipe_down": 0.6, "wave": 0.6, "push": 0.5, "pull": 0.5}
 LABELS = {name: (NONE, *(gesture.label for gesture in vocabulary(name))) for name in BUILT_IN_MODELS}
 
