@@ -9,9 +9,12 @@ from handflow.arrays import Floats, Image
 class DenseFlow:
     """DIS flow. It keeps buffers between calls, so each stream needs its own."""
 
-    def __init__(self, stride: int = 5, iterations: int = 8) -> None:
+    def __init__(self, patch: int = 8, stride: int = 5, iterations: int = 8, keeps_brightness: bool = False) -> None:
+        """With `keeps_brightness`, patches are matched on their brightness too, which is all that a plain hand has."""
         self._dis = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
         self._dis.setFinestScale(0)
+        self._dis.setUseMeanNormalization(not keeps_brightness)
+        self._dis.setPatchSize(patch)
         self._dis.setPatchStride(stride)
         self._dis.setGradientDescentIterations(iterations)
 

@@ -13,7 +13,7 @@ from handflow.motion.pictures import small_grey, working_size
 from handflow.motion.window import Box, MotionWindow
 
 # Model files name the inputs they were trained on. Any change to the numbers that `read` gives needs a new name.
-INPUTS_NAME = "window-flow-2"
+INPUTS_NAME = "window-flow-3"
 
 CELLS = 32
 MAP_NAMES = ("flow_x", "flow_y", "change", "history", "foreground")
@@ -68,7 +68,8 @@ class MotionReader:
 
     def __init__(self, flip: bool = False) -> None:
         self._flip = flip
-        self._flow = DenseFlow(stride=4, iterations=16)
+        # A larger patch holds both the hand and what is behind it, and stripes there turn the hand's flow aside.
+        self._flow = DenseFlow(patch=4, stride=3, iterations=12, keeps_brightness=True)
         self._seconds = self._compared_at = -math.inf  # Of the last step, and of the last frame that was looked at.
         self._cell = 1  # In pixels of a halved picture.
         self._picture: Image = np.empty((0, 0), np.uint8)
@@ -141,12 +142,12 @@ class MotionReader:
             return np.zeros((CELLS, CELLS), np.complex64), 0
         earlier, later = (_averaged(box.cut(each, 2)) for each in (self._picture, picture))
         in_cells = self._flow.between(earlier, later).view(np.complex64)[..., 0]
-        flow = across_edges(in_cells, later, 5) * (box.width / CELLS)
-        if box.height != box.width:
-            flow.imag *= box.height / box.width
-        scenery = flow[_OUTSKIRTS & (cv2.resize(box.cut(change), (CELLS, CELLS)) > 0)]
-        if len(scenery) > SHAKEN_CELLS:
-            camera = complex(middle(scenery.real), middle(scenery.imag))
+        cell = box.width / CELLS, box.height / CELLS
+        flow = in_cells.real * cell[0] + in_cells.imag * np.complex64(1j * cell[1])
+        shaken = _OUTSKIRTS & (cv2.resize(box.cut(change), (CELLS, CELLS)) > 0)
+        if np.count_nonzero(shaken) > SHAKEN_CELLS:
+            scenery = across_edges(in_cells, later, 5)[shaken]
+            camera = complex(middle(scenery.real) * cell[0], middle(scenery.imag) * cell[1])
             if self._changes.undo_shift(camera):
                 return flow - camera, camera
         return flow, 0

@@ -14,12 +14,12 @@ def wall_colour(chance: Chance) -> Floats:
 
 def paint_backdrop(width: int, height: int, colour: Floats, chance: Chance) -> Image:
     """A plain wall, a curtain or other stripes, a cluttered room, or something as busy as foliage."""
-    kind = chance.weighted({"plain": 2, "stripes": 2.5, "room": 4.5, "busy": 1.8})
+    kind = chance.weighted({"plain": 2, "stripes": 3, "room": 4.5, "busy": 1.8})
     wall = np.full((height, width, 3), colour, np.float32)
     if kind == "stripes":
         count = int(chance.scale(7, 70))
         shape = (1, count) if chance.odds(0.7) else (count, 1)
-        stripes = _stretched(chance.normal(1, chance.scale(0.05, 0.5), shape), width, height)
+        stripes = _stretched(chance.normal(1, chance.scale(0.08, 0.7), shape), width, height)
         turn = cv2.getRotationMatrix2D((width / 2, height / 2), chance.normal(0, 25) * chance.odds(0.3), 1)
         wall *= cv2.warpAffine(stripes, turn, (width, height), borderMode=cv2.BORDER_REFLECT)[..., None]
     picture = wall.clip(0, 255).astype(np.uint8)

@@ -39,7 +39,8 @@ class Camera:
         focal = chance.uniform(0.8, 1.35)
         if shot is Shot.FIRST_PERSON:
             position = np.array([chance.normal(0.03, 0.06), chance.uniform(-0.25, 0), chance.uniform(-0.1, 0.1)])
-            return cls(shot, aspect, focal * min(1, aspect), position, np.zeros(2))
+            zoom = chance.uniform(1, 1.5) if chance.odds(0.4) else 1  # A phone held out sees the hand larger.
+            return cls(shot, aspect, focal * zoom * min(1, aspect), position, np.zeros(2))
         height = chance.scale(*_METRES_IN_VIEW[shot]) * (1.35 if aspect < 1 else 1)
         middle = np.array(
             [
@@ -49,6 +50,8 @@ class Camera:
         )
         distance = height * focal
         off_axis = chance.normal(0, (0.13, 0.18))
+        if shot is Shot.FAR and chance.odds(0.33):  # From high on a wall, whoever walks away goes up the picture.
+            off_axis[1] = -chance.uniform(0.3, 0.7)
         return cls(shot, aspect, focal, np.array([*(middle + off_axis * distance), distance]), off_axis * focal)
 
     def magnification(self, z: Floats | float) -> Floats:

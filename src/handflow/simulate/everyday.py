@@ -25,6 +25,7 @@ from handflow.simulate.actor import (
 )
 from handflow.simulate.camera import Camera, Shot
 from handflow.simulate.chance import Chance
+from handflow.simulate.track import Track
 
 Activity = Callable[[Actor, Camera, Chance], None]
 
@@ -124,12 +125,16 @@ def talk(actor: Actor, camera: Camera, chance: Chance) -> None:
     for beat in range(chance.integers(4, 10)):
         shared, seconds = chance.normal(0, size, 3), chance.uniform(0.22, 0.6) + 0.3 * (beat == 0)
         pause = chance.uniform(-0.1, 0.1) if chance.odds(0.7) else chance.uniform(0.1, 0.7)
+        flourish = chance.normal((0, -size, 0), size) * chance.odds(0.3)  # The hands go round, not straight.
         for side in sides:
             tip = np.array([0.16, height, ahead]) + shared * together + chance.normal(0, size, 3) * (1 - together / 2)
             pose = hand_pose(
                 side, tip * (side, 1, 1), chance.normal(0, 0.5, 3), chance.uniform(0, 0.6, 2), chance.normal(1.3, 0.6)
             )
             actor.reach(side, pose, seconds, chance)
+            if flourish.any():
+                actor.hands[side].wait(-seconds)
+                actor.hands[side].move(pose, seconds, np.pad(flourish * (side, 1, 1), (0, len(pose) - 3)))
             actor.hands[side].wait(pause)
         spread = {HEAD_TURN: 0.12, HEAD_NOD: 0.08, HEAD_TILT: 0.05, LEAN: 0.015, TURN: 0.05, MOUTH: 0.8}
         _shift(actor, {column: chance.normal(0, amount) for column, amount in spread.items()}, seconds + max(pause, 0))
@@ -222,9 +227,10 @@ def walk(actor: Actor, camera: Camera, chance: Chance) -> None:
     actor.seated = False
     for _ in range(chance.integers(1, 3)):
         pose = actor.body.last.copy()
-        z = min(pose[2] + chance.normal(0, 1) * chance.odds(0.5), abs(camera.position[2]) - 0.6, 1.5)
+        z = min(pose[2] + chance.normal(0, 1.5) * chance.odds(0.6), abs(camera.position[2]) - 0.6)
         left, right = camera.in_view(z)[:, 0]
-        way = np.array([chance.uniform(left - 0.6, right + 0.6), 0, z]) - pose[PLACE]
+        x = chance.normal(pose[0], 0.4) if abs(z - pose[2]) > 1 else chance.uniform(left - 0.6, right + 0.6)
+        way = np.array([x, 0, z]) - pose[PLACE]
         pose[TURN] = np.arctan2(way[0], way[2])
         actor.body.move(pose, 0.6)
         actor.body.wait(-0.4)
@@ -232,6 +238,17 @@ def walk(actor: Actor, camera: Camera, chance: Chance) -> None:
         pose[PLACE] += way
         actor.body.move(pose, min(4.5, 0.8 + float(np.linalg.norm(way)) / chance.uniform(0.6, 1.4)))
         actor.body.wait(chance.uniform(-0.3, 0.5))
+
+
+def come_in(actor: Actor, camera: Camera, chance: Chance) -> None:
+    """The scene opens with the actor beside or under the camera, and they walk to their place."""
+    actor.seated, pose = False, actor.pose.copy()
+    pose[PLACE] = chance.normal(camera.position[0], 0.5), 0, camera.position[2] - chance.uniform(0.1, 0.7)
+    way = actor.pose[PLACE] - pose[PLACE]
+    pose[TURN] = np.arctan2(way[0], way[2])
+    actor.body = Track(pose.copy())
+    pose[PLACE] += way * chance.uniform(1, 1.7)
+    actor.body.move(pose, 0.8 + float(np.linalg.norm(way)) / chance.uniform(0.7, 1.6))
 
 
 def keep_still(actor: Actor, camera: Camera, chance: Chance) -> None:

@@ -35,6 +35,7 @@ class Performer:
         self._first_person = camera.shot is Shot.FIRST_PERSON
         self._curl = (0.0, 1.0) if pointing else chance.weighted({(0.0, 0.0): 5, (0.25, 0.3): 3, (1.0, 1.0): 1})
         self._pivots = not self._first_person and chance.odds(0.4)
+        self._hails = camera.shot is Shot.FAR and chance.odds(0.4)  # Waves overhead, and slowly.
         if self._first_person:
             self._z = chance.uniform(0.42, 0.6)
         else:
@@ -169,6 +170,8 @@ class Performer:
         liked = np.array([side * 0.38, -0.28] if gesture and gesture.waving else [side * 0.2, -0.02])
         if self._first_person:
             liked = (low + high) / 2
+        elif gesture and gesture.waving and self._hails:
+            liked = np.array([side * 0.3, -0.65])
         elif straight and extent[1] > extent[0]:
             liked = np.array([side * (0.1 if shot is Shot.CLOSE else 0.3), -0.15])
         centre = chance.normal(liked, (0.13, 0.17))
@@ -229,7 +232,7 @@ class Performer:
     def _seconds(self, stroke: Stroke, points: Floats, gesture: Gesture | None) -> float:
         chance, metres = self._chance, np.ptp(points, axis=0)
         if gesture and gesture.waving:
-            leisure = chance.uniform(0, 0.14) * chance.odds(0.4)
+            leisure = chance.uniform(0, 0.5) if self._hails else chance.uniform(0, 0.14) * chance.odds(0.4)
             return stroke.length * ((0.1 + 0.6 * float(metres.max())) * chance.scale(0.7, 1.6) + leisure)
         if gesture and gesture.seconds and chance.odds(0.6):
             return gesture.seconds * chance.scale(0.6, 1.6)

@@ -74,8 +74,8 @@ class _Shadow:
     """The performer's, on the wall behind them."""
 
     def __init__(self, height: int, chance: Chance) -> None:
-        self._offset = np.tile(chance.normal(0, 0.1, 2) * height * 2**_SUBPIXEL_BITS, 2)
-        self._level, self._softness = int(255 * chance.uniform(0.6, 0.93)), chance.scale(0.003, 0.012) * height
+        self._offset = np.tile(chance.normal(0, chance.pick((0.1, 0.25)), 2) * height * 2**_SUBPIXEL_BITS, 2)
+        self._level, self._softness = int(255 * chance.uniform(0.45, 0.93)), chance.scale(0.003, 0.012) * height
 
     def cast(self, picture: Image, outlines: Floats) -> Image:
         height, width = picture.shape[:2]

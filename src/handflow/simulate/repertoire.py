@@ -52,6 +52,7 @@ def practice_scene(subject: str, chance: Chance) -> Scene:
             return replace(scene, sensor=scene.sensor.with_mishap(scene.seconds, chance))
         return scene
     gestures = [each for each in vocabulary(subject) if stage.shot in (*each.shots, Shot.FIRST_PERSON)]
+    gestures += [each for each in gestures if each.depth]  # A hand that comes nearer is the hardest to learn.
     _perform(mix.strangers if chance.odds(mix.stranger_share) else gestures, stage, mix, chance)
     return stage.scene(chance.weighted(_RATES))
 

@@ -10,7 +10,7 @@ from handflow.simulate.actor import Actor
 from handflow.simulate.backdrop import wall_colour
 from handflow.simulate.camera import Camera, Shot
 from handflow.simulate.chance import Chance
-from handflow.simulate.everyday import pass_time
+from handflow.simulate.everyday import come_in, pass_time
 from handflow.simulate.gestures import Gesture
 from handflow.simulate.performance import Performer, Span
 from handflow.simulate.sensor import Sensor
@@ -52,6 +52,9 @@ class Stage:
 
     def pass_time(self, stay: bool = True) -> None:
         pass_time(self._actor, self._camera, self._chance, stay)
+
+    def come_in(self) -> None:
+        come_in(self._actor, self._camera, self._chance)
 
     def trimmed(self, gesture: Gesture | None) -> None:
         """The stroke and hardly anything else, as in a clip that someone has cut."""
@@ -113,7 +116,9 @@ class Stage:
             sensor = Sensor.any(chance, chance.odds(0.8 if first_person else 0.12), frames_per_second, camera.aspect)
             if camera.shot in (Shot.CLOSE, Shot.FIRST_PERSON) and chance.odds(0.06):  # One tile of a video call.
                 sensor = replace(sensor, roll=chance.scale(0.25, 0.7))
-            if bodiless and chance.odds(0.2 if first_person else 0.7):
+            if chance.odds(0.45 if first_person else 0.08):
+                people = [(actor, look.unshaded(chance))]
+            elif bodiless and chance.odds(0.2 if first_person else 0.7):
                 people = [(actor, look.hand_only(chance))]
             while not bodiless and len(people) < 3 and chance.odds(0.1 if self._gestured else 0.25):
                 people.insert(0, (self._bystander(seconds), dress(chance)))
@@ -152,6 +157,10 @@ def improvise(gestures: Sequence[Gesture | None], stage: Stage, chance: Chance) 
 
 def idle(stage: Stage, chance: Chance) -> None:
     """A scene with no gesture in it."""
+    if chance.odds({Shot.MEDIUM: 0.05, Shot.FAR: 0.18}.get(stage.shot, 0)):
+        stage.come_in()
+        stage.pause(chance.uniform(0.2, 1.2))
+        return
     stage.pause(chance.uniform(0, 0.6))
     if chance.odds(0.3):
         stage.pass_time()

@@ -42,6 +42,19 @@ class Look:
         """Whether the hand is plainly lighter or darker than both the shirt and the wall."""
         return all(abs(self.palm.colours.mean() - behind.mean()) > 35 for behind in (self.torso.colours[0], wall))
 
+    def unshaded(self, chance: Chance) -> "Look":
+        """Against the light or in a dim room, an arm is an outline with little inside it for flow to hold on to."""
+        detail, light = chance.uniform(0, 0.4), chance.uniform(0.15, 1)
+        skin = self.palm.colours[0]
+
+        def flat(rods: Rods, colour: Floats) -> Rods:
+            return replace(rods, colours=light * (colour + detail * (rods.colours - colour)))
+
+        upper_arm, forearm = (flat(limb, limb.colours[0]) for limb in (self.upper_arm, self.forearm))
+        return replace(
+            self, upper_arm=upper_arm, forearm=forearm, palm=flat(self.palm, skin), fingers=flat(self.fingers, skin)
+        )
+
     def hand_only(self, chance: Chance) -> "Look":
         """A glove on a dark stage, or a marker: nothing but the hand is seen."""
         nothing = Rods.of([])

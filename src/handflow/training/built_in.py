@@ -75,18 +75,21 @@ class BuiltInLesson(Lesson):
         return torch.cat([track, functional.dropout(embedding, 0.12, self.training)], dim=2)
 
     def _varied(self, maps: Tensor) -> Tensor:
-        """Real flow and contrast are weaker or stronger than rendered ones."""
+        """Real flow and contrast are weaker or stronger than rendered ones, and stripes behind a hand skew its flow."""
         if not self.training:
             return maps.float()
-        gains = torch.empty(len(maps), 1, len(MAP_NAMES), device=maps.device).uniform_(0.7, 1.25)
-        gains[..., 1:4:2] = gains[..., 0:4:2]  # Flow has one gain, and so have change and its history.
-        gains[..., :2] *= torch.where(torch.rand_like(gains[..., :2]) < 0.1, 0.5, 1)
-        gains = gains.repeat(1, maps.shape[1], 1)
-        gains[..., :2] *= (torch.rand_like(gains[..., :1]) * 8).clamp(max=1)  # Now and then, flow fails for a step.
+        gains = torch.empty(len(maps), len(MAP_NAMES), device=maps.device).uniform_(0.7, 1.25)
+        gains[:, 1:4:2] = gains[:, 0:4:2]  # Flow has one gain, and so have change and its history.
+        mixing = gains.diag_embed()
+        skew = (2 * torch.rand(len(maps), 1, 1, device=maps.device) - 1).clamp(min=0)
+        chance = torch.rand(len(maps), 2, 2, device=maps.device)
+        # Each direction is weakened, and leaks into the other.
+        mixing[:, :2, :2] *= 1 - 0.7 * skew * chance
+        mixing[:, :2, :2] += 1.2 * skew * (2 * chance - 1) * (1 - torch.eye(2, device=maps.device))
+        # Eight cells at a time, since a product over five channels is slow.
+        wide = torch.kron(torch.eye(8, device=maps.device), mixing)
         precision = torch.bfloat16 if torch.is_autocast_enabled(maps.device.type) else torch.float32
-        # Along a whole row, since broadcasting over five channels is slow.
-        row_gains = gains.repeat(1, 1, maps.shape[3]).to(precision)[:, :, None]
-        return (maps.flatten(3).to(precision) * row_gains).view(maps.shape)
+        return (maps.view(len(maps), -1, wide.shape[2]).to(precision) @ wide).view(maps.shape)
 
     def _head_loss(self, name: str, subject: str, features: Tensor, group: Group) -> Tensor:
         """Some sequences go on from where the last batch ended, since a live stream is never fresh for long.

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import cast
+from typing import TypeVar, cast
 
 import torch
 
@@ -35,15 +35,20 @@ TRACED_REUSE = 2  # Traced takes are varied on every use, so fewer are needed.
 TRACED_INVENTIONS, MOST_FOR_A_HEAD = 24, 16_000
 LATER_SHARES = 1 / 8, 1 / 4, 1 / 50  # Of the models' steps: for the finder, the starter, and loosening a head.
 # Real paths are more bent than rendered ones. `commands` is left strict, since it runs unattended.
-LOOSELY = Manner(rate=1e-3, bend=0.3, none_weight=0.3, everyday_share=0.2)
+LOOSELY = Manner(rate=1e-3, bend=0.2, none_weight=2, everyday_share=0.15, strangeness=0.7)
 SHARDS = 20  # Of each kind. Each is a file that stays open.
 STEPS_IN_A_ROUND = 1000
 THRESHOLD = 0.7
-# The network is less sure of these, so they are allowed more false events.
-COMMAND_THRESHOLDS = {"swipe_down": 0.6, "wave": 0.6, "push": 0.5, "pull": 0.5}
+COMMAND_THRESHOLDS = {
+    # Real life has more movements like these than the simulator has.
+    **dict.fromkeys(("swipe_left", "swipe_right", "swipe_down", "circle_cw", "circle_ccw"), 0.83),
+    # The network is less sure of these, and real everyday motion scores next to nothing for them.
+    **{"wave": 0.6, "push": 0.5, "pull": 0.5},
+}
 LABELS = {name: (NONE, *(gesture.label for gesture in vocabulary(name))) for name in BUILT_IN_MODELS}
 
 Takes = dict[tuple[str, bool], list[Take]]  # By subject, and whether they are traced.
+Network = TypeVar("Network", bound=torch.nn.Module)
 
 
 def rebuild(out: Path, work: Path, scenes: int, steps: int, batch: int, seed: int, progress: Progress) -> None:
@@ -64,7 +69,7 @@ def rebuild(out: Path, work: Path, scenes: int, steps: int, batch: int, seed: in
     lesson = BuiltInLesson(LABELS, steps)
     learn(lesson, [*_pools(RENDERED, batch), *_pools(TRACED, batch, traced=True)], steps, "models")
     finder_steps, starter_steps, loosening_steps = (math.ceil(steps * share) for share in LATER_SHARES)
-    finder = FinderLesson(lesson.encoder, finder_steps)
+    finder = FinderLesson(_rounded(lesson.encoder), finder_steps)
     learn(finder, _pools(FINDER, batch), finder_steps, "finder")
 
     commands, shapes = (cast(GestureHead, lesson.heads[name]) for name in ("commands", "shapes"))
@@ -81,6 +86,11 @@ def rebuild(out: Path, work: Path, scenes: int, steps: int, batch: int, seed: in
         rendered, traced = (numbered(some[name, traced], LABELS[name]) for traced in (False, True))
         trainer.train(name, head, head, (rendered, traced), loosening_steps, LOOSELY)
     save_models(lesson, out)
+
+
+def _rounded(network: Network) -> Network:
+    """In place, to bfloat16's precision. No accuracy is lost, and the files compress better."""
+    return network.bfloat16().float()
 
 
 def _pools(sizes: Mapping[str, int], times: int = 1, traced: bool = False) -> list[Pool]:
@@ -106,7 +116,7 @@ def _corpus(work: Path, scenes: int, seed: int, progress: Progress) -> tuple[Tak
 
 
 def save_models(lesson: BuiltInLesson, out: Path) -> None:
-    lesson.bfloat16().float()  # No accuracy is lost, and the files compress better.
+    _rounded(lesson.heads)
     for name, (_, *gestures) in LABELS.items():
         teaching = Teaching(gestures, adds=False)
         teaching.head = cast(GestureHead, lesson.heads[name])

@@ -21,7 +21,7 @@ from handflow.training.batches import Group, Pool
 from handflow.training.lesson import LOSS, Lesson, muon_and_adamw, rise_and_fall
 from handflow.training.teaching.calibration import peak_scores
 from handflow.training.teaching.rows import HELD_OUT
-from handflow.training.teaching.starter import FIGURES
+from handflow.training.teaching.starter import CLASSES
 from handflow.training.teaching.traces import Trace
 from handflow.training.tracing import with_slips
 
@@ -89,7 +89,7 @@ def write_kit(folder: Path, kit: Kit, built_in: Sequence[GestureHead]) -> None:
 
 
 def read_kit() -> Kit:
-    finder, starter = StrokeFinder(), GestureHead(FIGURES)
+    finder, starter = StrokeFinder(), GestureHead(CLASSES)
     networks = nn.ModuleDict({"finder": finder, "starter": starter}).eval()
     with np.load(BUILT_IN_FOLDER / KIT_NAME) as kit:
         networks.load_state_dict({name: torch.tensor(kit[name]) for name in networks.state_dict()})

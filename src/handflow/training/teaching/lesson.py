@@ -26,6 +26,7 @@ class Manner:
     none_weight: float = 1  # Of answering `none` for a whole clip.
     due_weight: float = 1  # Of the few steps on which an event is due.
     everyday_share: float = 0.25
+    strangeness: float = 0  # How far each row's embedding is moved, as an unfamiliar scene would move it.
 
     @classmethod
     def for_teaching(cls, clips_a_class: float) -> "Manner":
@@ -82,6 +83,8 @@ class TeachingLesson(Lesson):
         askew = bend + VELOCITY_BEND * torch.randn_like(bend) * torch.rand(rows, 1, 1, device=self.device)
         shift = 0.06 * torch.randn(rows, 1, 2, device=self.device)
         kept = (torch.rand(rows, 1, 1, device=self.device) * 2 - 0.4).clamp(0, 1)
+        if self._manner.strangeness:
+            embedding = embedding + self._manner.strangeness * torch.randn_like(embedding[:, :1])
         return torch.cat(
             [
                 position @ bend + shift,

@@ -16,6 +16,7 @@ from handflow.training.teaching.heads import HeadTrainer
 from handflow.training.teaching.lesson import Manner
 
 FIGURES = 200
+CLASSES = FIGURES + len(THRUSTS)  # A push or a pull has no path, so each is a class of its own.
 CANDIDATES = 1500
 
 
@@ -24,15 +25,18 @@ def train_starter(
 ) -> GestureHead:
     """Every gesture in the takes is relabelled as the figure that its true path is nearest to."""
     figures = _typical([path for take in traced[:CANDIDATES] for path in _paths(take)])
-    pathless = {gesture.label for gesture in THRUSTS}
+    pathless = {gesture.label: number for number, gesture in enumerate(THRUSTS, FIGURES + 1)}
 
     def relabelled(takes: Sequence[Take]) -> list[Take]:
-        takes = [take for take in takes if len(take.spans) and pathless.isdisjoint(take.spans["label"])]
+        takes = [take for take in takes if len(take.spans)]
         nearest = iter(1 + _all_distances([path for take in takes for path in _paths(take)], figures).argmin(axis=1))
-        relabel = (np.array([(next(nearest), *times) for _, *times in take.spans.tolist()], SPAN) for take in takes)
+        relabel = (
+            np.array([(pathless.get(label, next(nearest)), *times) for label, *times in take.spans.tolist()], SPAN)
+            for take in takes
+        )
         return [replace(take, spans=spans) for take, spans in zip(takes, relabel, strict=True)]
 
-    starter = GestureHead(FIGURES)
+    starter = GestureHead(CLASSES)
     trainer.train("starter", starter, first, (relabelled(rendered), relabelled(traced)), steps, Manner())
     return starter
 
