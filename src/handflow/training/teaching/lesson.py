@@ -32,7 +32,8 @@ class Manner:
     def for_teaching(cls, clips_a_class: float) -> "Manner":
         """A few clips say little about what a gesture may look like, so they are matched loosely."""
         strictness = min(1, max(0.12, 0.08 * clips_a_class))
-        return cls(rate=3e-3, bend=0.23 - 0.13 * strictness, none_weight=strictness, due_weight=2.5, everyday_share=0.3)
+        bend, strangeness = 0.23 - 0.13 * strictness, 0.8 * (1 - strictness)
+        return cls(3e-3, bend, none_weight=strictness, due_weight=2.5, everyday_share=0.3, strangeness=strangeness)
 
 
 class TeachingLesson(Lesson):
