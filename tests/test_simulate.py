@@ -8,8 +8,8 @@ from media import cli, records
 from handflow.simulate.camera import Shot
 from handflow.simulate.chance import Chance
 from handflow.simulate.figure import Figure
-from handflow.simulate.gestures import SWIPES, THRUSTS
-from handflow.simulate.render import render
+from handflow.simulate.gestures import SWIPES, THRUSTS, vocabulary
+from handflow.simulate.render import busier_hand, render
 from handflow.simulate.repertoire import SUBJECTS, practice_scene
 from handflow.simulate.scenes import Stage
 from handflow.simulate.sensor import Sensor
@@ -96,3 +96,14 @@ def test_a_folder_in_use_is_left_alone(tmp_path):
     (tmp_path / "clips.csv").write_text("mine")
     assert "is not empty" in cli("simulate", "--out", tmp_path).stderr
     assert (tmp_path / "clips.csv").read_text() == "mine"
+
+
+def test_a_figure_before_a_webcam_stays_in_the_picture():
+    lost = 0
+    for seed in range(150):
+        stage = Stage(Shot.MEDIUM, Chance(900, seed), aspect=4 / 3)
+        stage.gesture(vocabulary("digits")[seed % 10])
+        scene = stage.scene(30, harsh=False)
+        places, _ = busier_hand(scene, np.linspace(scene.spans[0].start, scene.spans[0].end, 30))
+        lost += (np.abs(places) > (0.77, 0.6)).any(axis=1).mean() > 0.1
+    assert lost <= 4

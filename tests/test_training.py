@@ -1,9 +1,12 @@
 import numpy as np
 import pytest
+import torch
 
 import handflow
 from handflow.simulate.corpus import Shard
 from handflow.training.batches import mirrored
+from handflow.training.lesson import LOSS, Lesson, muon_and_adamw
+from handflow.training.loop import fit
 from handflow.training.targets import targets
 from handflow.workflows import rebuild
 
@@ -26,6 +29,27 @@ def test_rebuild_learns_resumes_and_exports(tmp_path, monkeypatch):
     assert handflow.load(tmp_path / "out" / "digits.handflow").labels == tuple("0123456789")
     with np.load(tmp_path / "out" / "teaching.npz") as kit:
         assert kit["embedding"].shape[1] == kit["ends"][-1]
+
+
+def test_the_optimiser_multiplies_nothing_in_bfloat16(tmp_path):
+    class Shrinking(Lesson):
+        mixed_precision = False
+
+        def measure(self, batch):
+            return {LOSS: self.layer(batch).square().mean()}
+
+        def optimisers(self):
+            return muon_and_adamw(self.parameters(), 0.01)
+
+        def rate_share(self, step):
+            return 1
+
+    lesson = Shrinking()
+    lesson.layer = torch.nn.Linear(80, 80)
+    with torch.profiler.profile(record_shapes=True) as profile:
+        fit(lesson, lambda _: torch.eye(80), 4, 2, lambda _: torch.eye(80), 1, tmp_path, lambda *_: None)
+    assert {event.input_dtypes[0] for event in profile.events() if event.name == "aten::addmm"} == {"float"}
+    assert lesson.history[1][LOSS] < lesson.history[0][LOSS]
 
 
 @pytest.fixture(scope="module")

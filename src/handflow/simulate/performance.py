@@ -217,6 +217,8 @@ class Performer:
             poses[:, ELBOW] = elbow
         if self._pivots and self._camera.shot is not Shot.CLOSE:
             poses[:, 2] = elbow[2] + np.sqrt(np.maximum(0.4**2 - ((points - elbow[:2]) ** 2).sum(axis=1), 0.003))
+            # A hand that came much nearer the lens than its stroke was placed for would leave the picture.
+            poses[:, 2] -= max(0, poses[:, 2].max() - 0.8 * self._z - 0.2 * self._camera.position[2])
             poses[:, AIM] *= 0.25 if sweeps else 0.6
         else:
             poses[:, 2] += chance.uniform(0, 0.2) * self._z * (1 - 4 * (stroke.points**2).sum(axis=1))

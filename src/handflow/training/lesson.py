@@ -1,13 +1,14 @@
 """What the training loop runs: a network, its losses and its optimisers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import lightning
 import torch
 from torch import Tensor, nn
 from torch.optim import Optimizer
+from torch.overrides import TorchFunctionMode
 
 LOSS, ACCURACY, UNSEEN = "loss", "accuracy", "unseen "
 
@@ -45,7 +46,8 @@ class Lesson(lightning.LightningModule, ABC):
         if self.largest_gradient:
             nn.utils.clip_grad_norm_(self.parameters(), self.largest_gradient)
         for optimiser, schedule in zip(_listed(self.optimizers()), _listed(self.lr_schedulers()), strict=True):
-            optimiser.step()
+            with _WithoutBfloat16():
+                optimiser.step()
             schedule.step()
         self._record(measures, "")
 
@@ -62,6 +64,13 @@ class Lesson(lightning.LightningModule, ABC):
         size = int(measures.pop("size", 1))  # For batches that differ in size.
         for name, value in measures.items():
             self.log(prefix + name, value, on_step=False, on_epoch=True, batch_size=size, sync_dist=True)
+
+
+class _WithoutBfloat16(TorchFunctionMode):
+    """Muon multiplies in bfloat16 and has no option not to. A CPU that emulates it takes 25 times as long."""
+
+    def __torch_function__(self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        return args[0].clone() if func is Tensor.bfloat16 else func(*args, **kwargs or {})
 
 
 def muon_and_adamw(parameters: Iterable[nn.Parameter], rate: float) -> list[Optimizer]:
