@@ -13,6 +13,7 @@ from handflow.terms import NONE
 
 EVIDENCE_GAIN = 14.0  # Logits for each unit of a readout's score.
 FAMILIARITY_GAIN = 40.0
+CLAIM_GAIN = 4.0  # A claim that is unlikely must not lower an earlier gesture's score past its threshold.
 
 
 class Opinion(NamedTuple):
@@ -43,7 +44,7 @@ class Teaching(nn.Module):
         """Over its own labels; the probability that the earlier gestures should keep quiet; and the next state."""
         verdict, head_state = self.head(features, state[:, :STATE])
         event, summary = verdict.event.softmax(2), verdict.summary.softmax(2)
-        claim = None if verdict.claim is None else verdict.claim.sigmoid()
+        claim = None if verdict.claim is None else (CLAIM_GAIN * verdict.claim).sigmoid()
         if not self.readout:
             return Opinion(event, summary, verdict.timing), claim, head_state
         scores = self.readout(descriptions)

@@ -10,7 +10,7 @@ from torch.optim import Optimizer
 from handflow.networks.path import TRACK
 from handflow.networks.stream import STATE, GestureHead
 from handflow.training.lesson import LOSS, Lesson, muon_and_adamw, rise_and_fall
-from handflow.training.targets import IGNORED, Targets, step_losses
+from handflow.training.targets import Targets, step_losses
 from handflow.training.teaching.rows import Rows
 from handflow.training.tracing import traced_features, with_slips
 
@@ -69,8 +69,7 @@ class TeachingLesson(Lesson):
         summary = summary * torch.where(wanted.summary > 0, 1, self._manner.none_weight)
         loss = 2 * (event + 0.1 * timing + summary * (0.15 + 8 * ends)).mean() + 0.05 * worst
         if verdict.claim is not None:
-            wrong = functional.binary_cross_entropy_with_logits(verdict.claim[..., 0], claim.float(), reduction="none")
-            loss = loss + (wrong * (claim != IGNORED)).mean()
+            loss = loss + (claim.abs() * functional.softplus(-claim.sign() * verdict.claim[..., 0])).mean()
         return {LOSS: loss}
 
     def _varied(self, features: Tensor) -> Tensor:

@@ -13,9 +13,12 @@ from handflow.arrays import Floats
 from handflow.motion.inputs import FREEZE_STEPS
 from handflow.simulate.chance import Chance
 from handflow.training.targets import DUE_SECONDS, IGNORED, Targets, targets
+from handflow.training.teaching.syllabus import EARLIER
 from handflow.training.teaching.traces import Trace
 
 STEPS_IN_A_ROW = 176
+DOUBT_SECONDS = 0.15  # After an earlier gesture, in which it may yet turn into a new one.
+EARLIER_WEIGHT = 8  # Of the few steps after that.
 HELD_OUT = 6  # One in this many rehearsals and everyday scenes is never trained on.
 
 
@@ -24,7 +27,7 @@ class Piece(NamedTuple):
 
     features: Floats
     ends: Floats  # Whether a clip ends at this step.
-    claim: Floats  # 1 where gestures taught earlier must keep quiet, 0 where they must not be hindered, or IGNORED.
+    claim: Floats  # A weight: above 0 where gestures taught earlier must keep quiet, and below where they must not.
     wanted: tuple[Floats, ...]
 
 
@@ -46,11 +49,14 @@ def piece_of(trace: Trace, hushed: bool = False, again: Floats | None = None) ->
     time = trace.seconds
     labels = {name: int(name) for name in trace.spans["label"].tolist() if name.isdecimal()}
     wanted = event, tolerated, *_ = targets(time, trace.spans, labels)
-    claim = np.full(len(time), int(hushed))
-    for name, start, _, end in trace.spans.tolist():
-        if name in labels:
+    claim = np.full(len(time), 1 if hushed else -1, np.float32)
+    for name, start, recognisable, end in trace.spans.tolist():
+        if name == EARLIER:
+            claim[(time > start) & (time < end + DUE_SECONDS)] = -EARLIER_WEIGHT
+            claim[(time > start) & (time < recognisable + DOUBT_SECONDS)] = 0
+        elif name in labels:
             # Its first strokes may be an earlier gesture too, and raising and lowering the hand are the same for both.
-            claim[(time > start - 0.3) & (time < end + 1.5)] = IGNORED
+            claim[(time > start - 0.3) & (time < end + 1.5)] = 0
             claim[(time > (3 * start + end) / 4) & (time < end + 2 * DUE_SECONDS)] = 1
     for start, end in () if again is None else again:
         tolerated[(time >= start) & (time <= end + 2 * DUE_SECONDS)] = event.max()

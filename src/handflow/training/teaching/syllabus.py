@@ -1,6 +1,6 @@
 """What the simulator rehearses: the paths that were shown, and other paths that must not be taken for them."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from handflow.arrays import Floats
 from handflow.motion.paths import corners_of, distances, evenly_spaced, straightness
 from handflow.simulate.chance import Chance
-from handflow.simulate.gestures import THRUSTS, WAVE, Gesture, vocabulary
+from handflow.simulate.gestures import WAVE, Gesture, vocabulary
 from handflow.simulate.invention import invent, turned
 from handflow.terms import View
 from handflow.training.teaching.traces import Rehearsal
@@ -16,6 +16,7 @@ from handflow.training.teaching.traces import Rehearsal
 STRANGER, EARLIER = "stranger", "earlier"  # Taught gestures are labelled with their index.
 SAME_FIGURE, OTHER_FIGURE = 0.36, 0.62  # Distances between paths.
 STRAIGHT = 0.88
+WAYS_OF_AN_EARLIER = 6
 SMALLEST_PATH = 0.05  # In mean sides of the picture. Anything less is the fingers moving, or noise.
 RENDERED_SCENES, TRACED_SCENES = 520, 1500
 _SCENES_IN_A_JOB = {False: 10, True: 100}
@@ -55,10 +56,11 @@ def _gesture(label: str, points: Floats, seconds: float | None = None) -> Gestur
     return Gesture(label, (points,), (0.27 if straight else 0.2, 0.95), straight=straight, seconds=seconds)
 
 
-def strangers_to(
-    taught: Sequence[Gesture], earlier: Sequence[Floats], earlier_labels: Collection[str], chance: Chance
-) -> list[Gesture | None]:
-    """Near misses teach the most: the same figures turned, flipped, backwards or left unfinished."""
+def strangers_to(taught: Sequence[Gesture], unwanted: Sequence[Floats], chance: Chance) -> list[Gesture | None]:
+    """Near misses teach the most: the same figures turned, flipped, backwards or left unfinished.
+
+    `unwanted` are sketches of `none`.
+    """
     own = [each.paths[0] for each in taught]
     candidates = [
         replace(each, label=STRANGER, paths=(chance.pick(each.ways),), cycles=None, waving=False)
@@ -70,10 +72,22 @@ def strangers_to(
         changed = turned(path, chance.uniform(70, 290)), path[::-1], path * chance.pick([(-1, 1), (1, -1)])
         candidates += [_gesture(STRANGER, each) for each in (*changed, path[:20], path[20:])]
     strangers = _unlike(candidates, own, OTHER_FIGURE)
-    known = _unlike([_gesture(EARLIER, path) for path in earlier], own, SAME_FIGURE)
-    # No stored path says how a push is made, or how a wave goes on. They vary more, so they come more often.
-    known += [replace(each, label=EARLIER) for each in (*THRUSTS, WAVE) * 3 if each.label in earlier_labels]
-    return [*strangers, *known * (len(strangers) // max(1, len(known)) + 1), *[None] * (1 + len(strangers) // 4)]
+    sketched = _unlike([_gesture(STRANGER, path) for path in unwanted], own, SAME_FIGURE)
+    sketched *= len(strangers) // max(1, len(sketched)) + 1
+    return [*strangers, *sketched, *[None] * (1 + len(strangers) // 4)]
+
+
+def earlier_gestures(taught: Sequence[Gesture], known: Mapping[str, Sequence[Floats]]) -> list[Gesture]:
+    """Those of a base model, which have to go on working. `known` has the paths of each, if it has any."""
+    # No stored path says how a push is made, or how a circle or a wave goes on.
+    pathless = {each.label: each for each in vocabulary("commands") if each.depth or each.cycles}
+    own, gestures = [each.paths[0] for each in taught], []
+    for label, paths in known.items():
+        ways = _unlike([_gesture(EARLIER, path) for path in paths], own, SAME_FIGURE)
+        if label in pathless and len(ways) == len(paths):
+            ways = [replace(pathless[label], label=EARLIER)]
+        gestures += (ways * WAYS_OF_AN_EARLIER)[:WAYS_OF_AN_EARLIER]
+    return gestures
 
 
 def _unlike(candidates: list[Gesture], paths: list[Floats], least: float) -> list[Gesture]:
@@ -84,14 +98,20 @@ def _unlike(candidates: list[Gesture], paths: list[Floats], least: float) -> lis
 
 
 def rehearsals(
-    taught: Sequence[Gesture], strangers: Sequence[Gesture | None], view: View | None, effort: float, seed: int
+    taught: Sequence[Gesture],
+    strangers: Sequence[Gesture | None],
+    earlier: Sequence[Gesture],
+    view: View | None,
+    effort: float,
+    seed: int,
 ) -> list[Rehearsal]:
-    """`effort` scales the number of scenes."""
-    earlier = any(each and each.label == EARLIER for each in strangers)
+    """`effort` scales the number of scenes. The earlier gestures add as many again, in any view."""
     jobs = []
     for traced, scenes in ((False, RENDERED_SCENES), (True, TRACED_SCENES)):
         size = _SCENES_IN_A_JOB[traced]
         for index in range(max(3, int(np.ceil(scenes * effort / size)))):
-            strange = not taught or index % (3 if earlier else 6) == 1
+            strange = not taught or index % 6 == 1
             jobs.append(Rehearsal(strangers if strange else taught, view, size, traced, (seed, index)))
+            if earlier:
+                jobs.append(Rehearsal(earlier, None, size, traced, (seed, index, 1)))
     return jobs

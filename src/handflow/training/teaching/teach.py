@@ -65,8 +65,8 @@ def teach(job: Job, wishes: Wishes, out: Path) -> Outcome:
     shown = _shown(job, sample, wishes.sketches, sight, kit.finder)
     # Ten paths are the usual job. Rehearsing paths that are to be left alone takes less.
     effort = min(8, max(0.5 if base or not sight else 0.25, (sum(map(bool, shown.values())) / 10) ** 0.6))
-    kept = [way for label, ways in known.items() if label not in job.labels for way in ways]
-    rehearsed = _rehearsed(job, shown, [*kept, *wishes.sketches.get(NONE, ())], base, effort)
+    kept = {label: known.get(label, []) for label in (base.manifest.labels if base else ()) if label not in job.labels}
+    rehearsed = _rehearsed(job, shown, kept, wishes.sketches.get(NONE, ()), effort)
 
     clips_a_class = len(job.seen) / (len(job.labels) - 1)
     manner = Manner.for_teaching(clips_a_class)
@@ -112,13 +112,17 @@ def _thresholds(
 
 
 def _rehearsed(
-    job: Job, shown: Mapping[int, list[Shown]], earlier: Sequence[Floats], base: ModelFile | None, effort: float
+    job: Job,
+    shown: Mapping[int, list[Shown]],
+    kept: Mapping[str, list[Floats]],
+    unwanted: Sequence[Floats],
+    effort: float,
 ) -> list[list[Trace]]:
     """The rendered traces, and the bare ones."""
     taught = syllabus.gestures_to_rehearse(shown)
-    left_alone = set(base.manifest.labels if base else ()) - set(job.labels)
-    strangers = syllabus.strangers_to(taught, earlier, left_alone, Chance(job.seed))
-    rehearsals = syllabus.rehearsals(taught, strangers, job.view if job.seen else None, effort, job.seed)
+    strangers = syllabus.strangers_to(taught, unwanted, Chance(job.seed))
+    earlier = syllabus.earlier_gestures(taught, kept)
+    rehearsals = syllabus.rehearsals(taught, strangers, earlier, job.view if job.seen else None, effort, job.seed)
     kinds = [[each for each in rehearsals if each.traced == traced] for traced in (False, True)]
     made = (job.each("Rehearsing", Rehearsal.traces, job.team.share(kind) or kind) for kind in kinds)
     return [[trace for traces in results for trace in traces] for results in made]
