@@ -35,7 +35,10 @@ TRACED_REUSE = 2  # Traced takes are varied on every use, so fewer are needed.
 TRACED_INVENTIONS, MOST_FOR_A_HEAD = 24, 16_000
 LATER_SHARES = 1 / 8, 1 / 4, 1 / 50  # Of the models' steps: for the finder, the starter, and loosening a head.
 # Real paths are more bent than rendered ones. `commands` is left strict, since it runs unattended.
-LOOSELY = Manner(rate=1e-3, bend=0.2, none_weight=2, everyday_share=0.15, strangeness=0.7)
+LOOSELY = {
+    "shapes": Manner(rate=1e-3, bend=0.2, none_weight=2, everyday_share=0.15, strangeness=0.7),
+    "digits": Manner(rate=1e-3, bend=0.25, none_weight=0.3, everyday_share=0.2),
+}
 SHARDS = 20  # Of each kind. Each is a file that stays open.
 STEPS_IN_A_ROUND = 1000
 THRESHOLD = 0.7
@@ -81,10 +84,10 @@ def rebuild(out: Path, work: Path, scenes: int, steps: int, batch: int, seed: in
     starter = train_starter(trainer, shapes, invented + known, some[INVENTED, True], starter_steps)
     write_kit(out, Kit(finder.finder, starter, list(trainer.everyday)), [commands, shapes])
 
-    for name in ("shapes", "digits"):
+    for name, manner in LOOSELY.items():
         head = cast(GestureHead, lesson.heads[name])
         rendered, traced = (numbered(some[name, traced], LABELS[name]) for traced in (False, True))
-        trainer.train(name, head, head, (rendered, traced), loosening_steps, LOOSELY)
+        trainer.train(name, head, head, (rendered, traced), loosening_steps, manner)
     save_models(lesson, out)
 
 

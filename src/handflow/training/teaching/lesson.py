@@ -26,14 +26,22 @@ class Manner:
     none_weight: float = 1  # Of answering `none` for a whole clip.
     due_weight: float = 1  # Of the few steps on which an event is due.
     everyday_share: float = 0.25
-    strangeness: float = 0  # How far the embedding of every other row is moved, as an unfamiliar scene would move it.
+    strangeness: float = 0  # How far a row's embedding is moved, as an unfamiliar scene would move it.
+    wary: bool = False  # Every other row is left familiar, and events are learnt from those alone.
 
     @classmethod
     def for_teaching(cls, clips_a_class: float) -> "Manner":
         """A few clips say little about what a gesture may look like, so they are matched loosely."""
         strictness = min(1, max(0.12, 0.08 * clips_a_class))
-        bend, strangeness = 0.23 - 0.13 * strictness, 1 - strictness
-        return cls(3e-3, bend, none_weight=strictness, due_weight=2.5, everyday_share=0.3, strangeness=strangeness)
+        return cls(
+            rate=3e-3,
+            bend=0.23 - 0.13 * strictness,
+            none_weight=strictness,
+            due_weight=2.5,
+            everyday_share=0.3,
+            strangeness=1 - strictness,
+            wary=strictness < 1,
+        )
 
 
 class TeachingLesson(Lesson):
@@ -63,9 +71,10 @@ class TeachingLesson(Lesson):
         wanted = Targets(*map(torch.cat, zip(seen.wanted, traced.wanted, strict=True)))
         ends, claim = torch.cat([seen.ends, traced.ends]), torch.cat([seen.claim, traced.claim])
         event, summary, timing = step_losses(verdict, wanted)
-        if self.training and self._manner.strangeness:
+        if self.training and self._manner.wary:
             # Events learnt from strange rows would go by the path alone, and fire twice as often on everyday motion.
-            event = event * functional.pad(2 - 2 * self._odd(len(seen.features))[..., 0], (0, 0, 0, len(hand)), value=1)
+            weights = torch.cat([2 - 2 * self._strange(len(seen.features)), torch.ones(len(hand), device=self.device)])
+            event = event * weights[:, None]
         # A false event takes only one bad step, so the worst step of every few seconds counts apart from the mean.
         worst = functional.max_pool1d(event * (wanted.event == 0), 44).mean()
         event = event * torch.where(wanted.event > 0, self._manner.due_weight, 1)
@@ -75,8 +84,9 @@ class TeachingLesson(Lesson):
             loss = loss + (claim.abs() * functional.softplus(-claim.sign() * verdict.claim[..., 0])).mean()
         return {LOSS: loss}
 
-    def _odd(self, rows: int) -> Tensor:
-        return torch.arange(rows, device=self.device)[:, None, None] % 2
+    def _strange(self, rows: int) -> Tensor:
+        """1 for each row that is made strange, and 0 for the others."""
+        return (torch.arange(rows, device=self.device) % 2).clamp(min=int(not self._manner.wary))
 
     def _varied(self, features: Tensor) -> Tensor:
         """A few hundred scenes are soon learnt by heart from the embedding, which the path alone does not allow."""
@@ -89,7 +99,8 @@ class TeachingLesson(Lesson):
         askew = bend + VELOCITY_BEND * torch.randn_like(bend) * torch.rand(rows, 1, 1, device=self.device)
         shift = 0.06 * torch.randn(rows, 1, 2, device=self.device)
         kept = (torch.rand(rows, 1, 1, device=self.device) * 2 - 0.4).clamp(0, 1)
-        embedding = embedding + self._manner.strangeness * self._odd(rows) * torch.randn_like(embedding[:, :1])
+        strangeness = self._manner.strangeness * self._strange(rows)[:, None, None]
+        embedding = embedding + strangeness * torch.randn_like(embedding[:, :1])
         return torch.cat(
             [
                 position @ bend + shift,
