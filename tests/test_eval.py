@@ -90,7 +90,7 @@ def test_the_interval_and_each_class_s_figures(data):
 
 
 def test_spans_bring_event_figures(tmp_path):
-    frames, spans = perform("swipe_right", times=2)
+    frames, spans = perform("swipe_right", seed=2, times=2)
     write_video(tmp_path / "a.mp4", frames)
     rows = [
         f"a.mp4,{label},{span.start},{span.end}" for label, span in zip(["swipe_right", "wave"], spans, strict=True)

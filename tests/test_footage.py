@@ -24,14 +24,14 @@ def score(*arguments):
 
 def test_trimmed_shapes():
     figures = score("shapes")
-    assert figures["accuracy"] >= 97
+    assert figures["accuracy"] >= 98
     assert figures["rejected"] >= 75
 
 
 def test_untrimmed_video():
     figures = score("live")
     assert figures["recall"] >= 94
-    assert figures["recall_near"] >= 84
+    assert figures["recall_near"] >= 90
     assert figures["precision"] >= 95
     assert figures["events_without_gesture"] <= 1
 

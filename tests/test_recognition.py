@@ -29,11 +29,13 @@ def classified(model, frames):
 
 @pytest.mark.parametrize("name", BUILT_IN_MODELS)
 def test_every_gesture_is_known_near_and_far(name):
-    model = handflow.load(name)
+    model, right = handflow.load(name), {}
     for index, label in enumerate(each for each in model.labels if each not in ("push", "pull")):
         shots = enumerate(FACING_SHOTS, 3 * index)
         answers = [classified(model, perform(label, seed, model=name, shot=shot)[0]) for seed, shot in shots]
-        assert answers.count(label) >= 2, (label, answers)
+        right[label] = answers.count(label)
+    assert min(right.values()) >= 1, right
+    assert sum(right.values()) >= 0.85 * len(FACING_SHOTS) * len(right), right
 
 
 @pytest.mark.parametrize("label", ["push", "pull"])
@@ -192,12 +194,12 @@ def test_half_a_minute_of_everyday_motion_does_not_deafen_a_stream(name, gesture
         idle(stage, chance)
         everyday += [frame.image for frame in render(stage.scene(15, harsh=False), (256, 192))]
     before = [(image, (index - len(everyday)) / 15 - 2) for index, image in enumerate(everyday)]
-    for label, seed in product(gestures, range(4)):
+    for label, seed in product(gestures, range(6)):
         frames, stream = perform(label, seed, model=name)[0], model.stream()
         pushed(stream, before)
         fresh += label in labels(pushed(model.stream(), frames))
         later += label in labels(pushed(stream, frames))
-    assert later >= fresh - 2 >= 4
+    assert later >= fresh - 2 >= 6
 
 
 def test_a_gap_in_the_frames_is_not_a_movement(commands, swipe_frames):

@@ -37,7 +37,7 @@ LATER_SHARES = 1 / 8, 1 / 4, 1 / 50  # Of the models' steps: for the finder, the
 # Real paths are more bent than rendered ones. `commands` is left strict, since it runs unattended.
 LOOSELY = {
     "shapes": Manner(rate=1e-3, bend=0.2, none_weight=2, everyday_share=0.15, strangeness=0.7),
-    "digits": Manner(rate=1e-3, bend=0.25, none_weight=0.3, everyday_share=0.2),
+    "digits": Manner(rate=1e-3, bend=0.25, none_weight=0.3, due_weight=2.5, everyday_share=0.2),
 }
 SHARDS = 20  # Of each kind. Each is a file that stays open.
 STEPS_IN_A_ROUND = 1000
