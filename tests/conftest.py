@@ -9,6 +9,14 @@ import handflow.training  # Before torch, as the command does: it sets how torch
 from handflow.simulate.gestures import Gesture
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A file's tests share a process, and so do the files that use the taught models, which are slow to make."""
+    for item in items:
+        group = "test_teaching" if item.path.stem == "test_contract" else item.path.stem
+        item.add_marker(pytest.mark.xdist_group(group))
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _own_cache(tmp_path_factory):
     """One for the whole run, since worker processes keep the environment that they started with."""

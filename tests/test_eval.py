@@ -157,9 +157,3 @@ def test_a_damaged_network_is_blamed_on_the_model_and_not_the_clips(data):
     write_model_file(data / "bad.handflow", file.manifest, {"step": b"junk"}, b"")
     (fault,) = cli("eval", data, "--model", data / "bad.handflow").stderr.splitlines()
     assert "bad.handflow: " in fault
-
-
-def test_a_dataset_with_splits_is_scored_on_its_test_split(figures, taught):
-    assert records(cli("eval", figures, "--model", taught, "--json"))[0]["clips"] == 12
-    assert records(cli("eval", figures, "--model", taught, "--split", "train", "--json"))[0]["clips"] == 6
-    assert "has no val split" in cli("eval", figures, "--model", taught, "--split", "val").stderr

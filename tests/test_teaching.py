@@ -37,6 +37,12 @@ def test_untrimmed_clips_teach_a_model_that_works_live(figures, taught):
     assert read_model_file(taught).manifest.backbone is None
 
 
+def test_a_dataset_with_splits_is_scored_on_its_test_split(figures, taught):
+    assert records(cli("eval", figures, "--model", taught, "--json"))[0]["clips"] == 12
+    assert records(cli("eval", figures, "--model", taught, "--split", "train", "--json"))[0]["clips"] == 6
+    assert "has no val split" in cli("eval", figures, "--model", taught, "--split", "val").stderr
+
+
 def test_it_ignores_everyday_motion_without_having_been_shown_any(taught):
     model, events = handflow.load(taught), []
     for seed in range(20):
