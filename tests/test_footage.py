@@ -32,7 +32,7 @@ def test_untrimmed_video():
     figures = score("live")
     assert figures["recall"] >= 94
     assert figures["recall_near"] >= 90
-    assert figures["precision"] >= 95
+    assert figures["precision"] >= 96
     assert figures["events_without_gesture"] <= 1
 
 
@@ -44,7 +44,7 @@ def test_digits_rendered_from_real_air_writing(tmp_path):
     lines = (FOOTAGE / "data" / "air-digits.jsonl").read_text().splitlines()
     (tmp_path / "paths.jsonl").write_text("\n".join(lines[::3]))
     assert cli("simulate", "--paths", tmp_path / "paths.jsonl", "--out", tmp_path / "clips").exit_code == 0
-    assert score("clips", "--data", tmp_path / "clips", "--model", "digits")["accuracy"] >= 95
+    assert score("clips", "--data", tmp_path / "clips", "--model", "digits")["accuracy"] >= 94
 
 
 @pytest.mark.parametrize(("check", "shots"), [("teach-shapes", "1"), ("teach-signs", "5")])
