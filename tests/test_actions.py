@@ -253,10 +253,13 @@ _LISTENER = """
 import tkinter
 window = tkinter.Tk()
 window.bind("<Right>", lambda event: (print(event.keysym, bool(event.state & 4), flush=True), window.destroy()))
+window.geometry(f"{window.winfo_screenwidth()}x{window.winfo_screenheight()}+0+0")  # Under the pointer, too.
 window.wait_visibility()
-window.focus_force()
-window.after(200, lambda: print("ready", flush=True))
-window.after(30000, window.destroy)
+while not window.focus_get():
+    window.focus_force()
+    window.update()
+print("ready", flush=True)
+window.after(180_000, window.destroy)
 window.mainloop()
 """
 
@@ -279,8 +282,8 @@ def test_keys_reach_the_window_that_has_the_focus(tmp_path, swipe_clip):
             ) as window:
                 assert window.stdout.readline() == "ready\n"
                 assert "unknown key rihgt" in watch("ctrl+rihgt").stderr
-                assert watch("Ctrl+Right").returncode == 0
-                assert window.stdout.readline() == "Right True\n"
+                pressed = watch("Ctrl+Right")
+                assert (pressed.returncode, window.stdout.readline()) == (0, "Right True\n"), pressed
         finally:
             display.terminate()
     environment.pop("DISPLAY")

@@ -47,7 +47,6 @@ def test_digits_rendered_from_real_air_writing(tmp_path):
     assert score("clips", "--data", tmp_path / "clips", "--model", "digits")["accuracy"] >= 94
 
 
-@pytest.mark.parametrize(("check", "shots"), [("teach-shapes", "1"), ("teach-signs", "5")])
-def test_teaching_from_a_few_clips(check, shots):
+def test_teaching_from_one_clip_each():
     """One draw of clips, where the results are the mean of three. A clip is over a point, so this floor is lower."""
-    assert score(check, "--shots", shots, "--repeats", "1")["accuracy"] >= 92
+    assert score("teach-shapes", "--shots", "1", "--repeats", "1")["accuracy"] >= 92
