@@ -1,5 +1,4 @@
 import json
-import os
 import queue
 import shutil
 import socket
@@ -259,33 +258,63 @@ while not window.focus_get():
     window.focus_force()
     window.update()
 print("ready", flush=True)
-window.after(180_000, window.destroy)
+window.after(60_000, window.destroy)
 window.mainloop()
+"""
+_DRY_THEN_REAL = """
+import os
+from handflow.actions.keys import KeyPress
+before = dict(os.environ)
+KeyPress("Ctrl+Right", dry_run=True)
+assert os.environ == before
+KeyPress("Ctrl+Right", dry_run=False)(None)
 """
 
 
-def test_keys_reach_the_window_that_has_the_focus(tmp_path, swipe_clip):
+@pytest.fixture
+def window(monkeypatch):
+    """What a focused window on a display of its own hears: a line for the right arrow, and whether Ctrl was down."""
     needs("Xvfb")
-
-    def watch(keys, *options):
-        (tmp_path / "actions.toml").write_text(f'[swipe_left]\nkey = "{keys}"')
-        command = [sys.executable, "-m", "handflow", "watch", swipe_clip, "--actions", tmp_path / "actions.toml"]
-        return subprocess.run([*command, *options], env=environment, capture_output=True, text=True)
-
-    with subprocess.Popen(
-        ["Xvfb", "-displayfd", "1", "-nolisten", "tcp"], stdout=subprocess.PIPE, text=True
-    ) as display:
+    with subprocess.Popen(["Xvfb", "-displayfd", "1", "-nolisten", "tcp"], stdout=subprocess.PIPE, text=True) as xvfb:
         try:
-            environment = os.environ | {"DISPLAY": f":{display.stdout.readline().strip()}"}
-            with subprocess.Popen(
-                [sys.executable, "-c", _LISTENER], env=environment, stdout=subprocess.PIPE, text=True
-            ) as window:
-                assert window.stdout.readline() == "ready\n"
-                assert "unknown key rihgt" in watch("ctrl+rihgt").stderr
-                pressed = watch("Ctrl+Right")
-                assert (pressed.returncode, window.stdout.readline()) == (0, "Right True\n"), pressed
+            monkeypatch.setenv("DISPLAY", f":{xvfb.stdout.readline().strip()}")
+            with subprocess.Popen([sys.executable, "-c", _LISTENER], stdout=subprocess.PIPE, text=True) as listener:
+                assert listener.stdout.readline() == "ready\n"
+                yield listener.stdout
+                listener.terminate()
         finally:
-            display.terminate()
-    environment.pop("DISPLAY")
-    assert "need an X display" in watch("a").stderr
-    assert "would do: key page_down" in watch("page_down", "--dry-run").stderr
+            xvfb.terminate()
+
+
+def apart(*arguments):
+    """In a new process, since pynput keeps the display that it first finds."""
+    return subprocess.run([sys.executable, *arguments], capture_output=True, text=True)
+
+
+@pytest.fixture
+def press(tmp_path, swipe_clip):
+    def run(keys, *options):
+        (tmp_path / "actions.toml").write_text(f'[swipe_left]\nkey = "{keys}"')
+        return apart("-m", "handflow", "watch", swipe_clip, "--actions", tmp_path / "actions.toml", *options).stderr
+
+    return run
+
+
+def test_keys_reach_the_window_that_has_the_focus(window, press):
+    assert "unknown key rihgt" in press("ctrl+rihgt")
+    assert press("Ctrl+Right") == "swipe_left: doing: key Ctrl+Right\n"
+    assert window.readline() == "Right True\n"
+
+
+def test_a_dry_run_does_not_disable_later_keys(window):
+    assert apart("-c", _DRY_THEN_REAL).stderr == ""
+    assert window.readline() == "Right True\n"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems always have a display")
+def test_without_a_display_keys_are_checked_and_not_pressed(press, monkeypatch):
+    monkeypatch.delenv("DISPLAY", raising=False)
+    assert "need an X display" in press("a")
+    assert "would do: key page_down" in press("page_down", "--dry-run")
+    assert "unknown key rihgt" in press("rihgt", "--dry-run")
+    assert "need an X display" in apart("-c", _DRY_THEN_REAL).stderr

@@ -3,6 +3,9 @@
 import os
 import re
 import threading
+from functools import cache
+from importlib import import_module
+from types import ModuleType
 from typing import Any
 
 from handflow.errors import HandflowError
@@ -21,17 +24,27 @@ _OTHER_NAMES = {
 _pressing = threading.Lock()  # Or one action's modifier could be down during another's key.
 
 
+@cache
+def _load_keyboard() -> tuple[ModuleType, bool]:
+    """pynput's keyboard, and whether it can press keys. pynput chooses its backend once, as it is imported."""
+    try:
+        return import_module("pynput.keyboard"), True
+    except ImportError:
+        os.environ["PYNPUT_BACKEND"] = "dummy"  # It knows the keys' names, and needs no display.
+        try:
+            return import_module("pynput.keyboard"), False
+        finally:
+            del os.environ["PYNPUT_BACKEND"]  # Programs that we start would inherit it.
+
+
 class KeyPress:
     """Keys joined by plus signs go down in order, and come up in reverse."""
 
     def __init__(self, combination: str, dry_run: bool) -> None:
         need("actions")
-        if dry_run:
-            os.environ.setdefault("PYNPUT_BACKEND", "dummy")  # It knows the keys' names, and needs no display.
-        try:
-            from pynput import keyboard
-        except ImportError as error:
-            raise HandflowError("keys cannot be pressed here: on Linux they need an X display") from error
+        keyboard, can_press = _load_keyboard()
+        if not can_press and not dry_run:
+            raise HandflowError("keys cannot be pressed here: on Linux they need an X display")
         self._combination, self._keyboard = combination, keyboard.Controller()
         self._keys: list[Any] = []
         for name in (each.strip() for each in re.split(r"(?<!\+)\+(?!$)", combination)):
