@@ -1,3 +1,4 @@
+import signal
 from functools import cache
 
 import numpy as np
@@ -7,6 +8,11 @@ from media import FIGURES, cli, moving_pattern, perform, write_video
 import handflow
 import handflow.training  # Before torch, as the command does: it sets how torch's threads wait.
 from handflow.simulate.gestures import Gesture
+
+
+def pytest_configure():
+    """A background job starts deaf to Ctrl-C, which many tests press."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -118,7 +118,6 @@ def watching(*arguments):
         stderr=subprocess.PIPE,
         text=True,
         start_new_session=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # A background job ignores it.
     ) as process:
         try:
             assert "swipe_left" in process.stdout.readline()
