@@ -8,6 +8,7 @@ It needs the dev extra.
 """
 
 import argparse
+import compileall
 import math
 import os
 import platform
@@ -20,6 +21,7 @@ from figures import OURS, THEIRS, bar_axes, print_header, print_row
 from speed import learning, live, pushing, running, studio
 from speed.inputs import Inputs
 
+import handflow
 from handflow.parallel import cores
 
 PARTS = {
@@ -92,6 +94,7 @@ def main():
     if unknown := set(options.parts) - set(PARTS):
         parser.error(f"no part is named {', '.join(unknown)}; choose from {', '.join(PARTS)}")
     print(f"{cores()} cores, {platform.machine()}, Python {platform.python_version()}")
+    compileall.compile_dir(Path(handflow.__file__).parent, quiet=1)  # As pip has done for the baselines' libraries.
     results = []
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["HANDFLOW_CACHE"] = str(Path(scratch, "cache"))

@@ -64,7 +64,14 @@ class Model:
         self, source: Source, view: View | str = View.FACING, folder_fps: float = FOLDER_FPS, reconnect: bool = True
     ) -> Iterator[Event]:
         """Events as they happen in a video file, a folder of frames, a camera (by index) or a stream URL."""
-        return self.watch_frames(read_frames(source, folder_fps, reconnect=reconnect), view)
+        return self.watch_frames(self.frames_of(source, folder_fps, reconnect=reconnect), view)
+
+    def frames_of(
+        self, source: Source, folder_fps: float, finite: bool = False, reconnect: bool = True
+    ) -> Iterator[Frame]:
+        """Perhaps without those that this model would ignore."""
+        spacing_seconds = self._runner.SPACING_SECONDS
+        return read_frames(source, folder_fps, finite, reconnect=reconnect, spacing_seconds=spacing_seconds)
 
     def watch_frames(self, frames: Iterable[Frame], view: View | str = View.FACING) -> Iterator[Event]:
         """`watch`, for frames from handflow's own readers."""
@@ -75,7 +82,7 @@ class Model:
 
     def classify(self, clip: Source, view: View | str = View.FACING, folder_fps: float = FOLDER_FPS) -> Prediction:
         """The gesture in a clip, or `none`. If there are several, the last."""
-        return self.classify_frames(read_frames(clip, folder_fps, finite=True), view)
+        return self.classify_frames(self.frames_of(clip, folder_fps, finite=True), view)
 
     def classify_frames(self, frames: Iterable[Frame], view: View | str = View.FACING) -> Prediction:
         """`classify`, for frames from handflow's own readers."""

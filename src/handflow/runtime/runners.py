@@ -8,7 +8,7 @@ import numpy as np
 
 from handflow.errors import UnfitGraphError
 from handflow.motion.clip_inputs import CLIP_INPUTS_NAME
-from handflow.motion.inputs import INPUTS_NAME
+from handflow.motion.inputs import INPUTS_NAME, SHORTEST_STEP_SECONDS
 from handflow.parallel import threads
 from handflow.runtime.followers import StepFollower, read_through
 from handflow.runtime.graph import Graph
@@ -26,6 +26,7 @@ OpenGraph = Callable[[bytes, int], Graph]  # From its content and a number of th
 
 class StepRunner:
     INPUTS, RUNS_ON_LOADING = INPUTS_NAME, True
+    SPACING_SECONDS = SHORTEST_STEP_SECONDS
 
     def __init__(self, manifest: Manifest, graphs: Mapping[str, bytes], open_graph: OpenGraph) -> None:
         self._manifest = manifest
@@ -56,6 +57,7 @@ class StepRunner:
 
 class ClipRunner:
     INPUTS, RUNS_ON_LOADING = CLIP_INPUTS_NAME, False  # It is too slow for a trial.
+    SPACING_SECONDS = 0.0
 
     def __init__(self, manifest: Manifest, graphs: Mapping[str, bytes], open_graph: OpenGraph) -> None:
         self._manifest, self._graph = manifest, open_graph(graphs["clip"], threads())

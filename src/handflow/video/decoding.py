@@ -13,11 +13,12 @@ from handflow.errors import HandflowError
 from handflow.parallel import threads
 from handflow.video.conversion import Converter
 from handflow.video.frame import BREAK_SECONDS, MOST_PIXELS, Frame, check_length, check_size, too_large
+from handflow.video.thinning import THINNABLE_CODECS, Thinner
 
 TIMEOUT_SECONDS = 10
 SHORTEST_SEEK_SECONDS = 5
 # Each decoding thread holds pictures of its own, so large frames get fewer. Small ones are too quick to share out.
-MOST_THREADS, MOST_THREADED_PIXELS, LEAST_THREADED_PIXELS = 8, 3840 * 2160 * 2, 640 * 480
+MOST_THREADS, MOST_THREADED_PIXELS, LEAST_THREADED_PIXELS = 8, 3840 * 2160 * 2, 320 * 240
 # Formats that hold their video themselves. Playlists, scripts and name patterns would open other files and URLs.
 _FILE_FORMATS = (
     "apng,asf,avi,dhav,dv,flv,gif,h264,hevc,ivf,jpeg_pipe,live_flv,m4v,matroska,mjpeg,mov,mpeg,mpegts,mpegvideo,mpjpeg,"
@@ -31,8 +32,9 @@ _UNTIMED_FORMATS = {"mpjpeg", "mjpeg", "jpeg_pipe"}
 _DECODER_OPTIONS = {"max_pixels": str(MOST_PIXELS)}
 
 
-def file_frames(path: Path, name: str, finite: bool, start_seconds: float) -> Iterator[Frame]:
-    return _frames(_open_file(path, name), name, finite, live=False, start_seconds=start_seconds)
+def file_frames(path: Path, name: str, finite: bool, start_seconds: float, spacing_seconds: float) -> Iterator[Frame]:
+    container = _open_file(path, name)
+    return _frames(container, name, finite, live=False, start_seconds=start_seconds, spacing_seconds=spacing_seconds)
 
 
 def stated_rate(path: Path) -> float:
@@ -89,7 +91,7 @@ def _cause(error: av.FFmpegError) -> str:
 
 
 def _frames(
-    container: InputContainer, name: str, finite: bool, live: bool, start_seconds: float = 0
+    container: InputContainer, name: str, finite: bool, live: bool, start_seconds: float = 0, spacing_seconds: float = 0
 ) -> Iterator[Frame]:
     with container:
         stream = _video_stream(container, name)
@@ -102,7 +104,7 @@ def _frames(
         try:
             if start_seconds > SHORTEST_SEEK_SECONDS and container.format.name.startswith(_INDEXED_FORMATS):
                 origin = _seek(container, stream, start_seconds)
-            for picture in _pictures(container, stream, name, live):
+            for picture in _pictures(container, stream, name, live, spacing_seconds):
                 stamp = time.perf_counter() if by_arrival else picture.time
                 if stamp is None:
                     raise HandflowError(f"{name}: its frames have no timestamps; put the video in an MP4 or MKV file")
@@ -127,8 +129,10 @@ def _prepare_decoder(stream: av.VideoStream, name: str, live: bool) -> None:
     check_size(decoder.width, decoder.height, name)
     decoder.options = dict(_DECODER_OPTIONS)
     pixels = decoder.width * decoder.height
-    shared = pixels > LEAST_THREADED_PIXELS
-    decoder.thread_count = max(1, min(threads(), MOST_THREADS, MOST_THREADED_PIXELS // pixels)) if shared else 1
+    shared = pixels > LEAST_THREADED_PIXELS and threads() > 1
+    # With more threads than cores, a file's next frames are decoded while the caller works on this one.
+    most = min(threads(), MOST_THREADS) if live else MOST_THREADS
+    decoder.thread_count = max(1, min(most, MOST_THREADED_PIXELS // pixels)) if shared else 1
     decoder.thread_type = "SLICE" if live else "AUTO"  # A thread for each frame would delay a live one.
 
 
@@ -151,8 +155,12 @@ def _video_stream(container: InputContainer, name: str) -> av.VideoStream:
     raise HandflowError(f"{name}: has no video" + (", only audio" if container.streams.audio else ""))
 
 
-def _pictures(container: InputContainer, stream: av.VideoStream, name: str, live: bool) -> Iterator[av.VideoFrame]:
+def _pictures(
+    container: InputContainer, stream: av.VideoStream, name: str, live: bool, spacing_seconds: float
+) -> Iterator[av.VideoFrame]:
     """Damage to a live stream is no error: decoding picks up again at the next good packet."""
+    thins = spacing_seconds and stream.codec_context.name in THINNABLE_CODECS
+    decoder = Thinner(stream, spacing_seconds) if thins else stream
     reached, ends_broken = 0.0, False
     for packet in container.demux():
         if packet.size:
@@ -161,7 +169,7 @@ def _pictures(container: InputContainer, stream: av.VideoStream, name: str, live
             reached = max(reached, end * float(packet.time_base or 0))
         if packet.stream.index == stream.index:
             try:
-                yield from stream.decode(packet)
+                yield from decoder.decode(packet)
             except av.InvalidDataError:
                 if not live:
                     raise

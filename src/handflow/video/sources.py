@@ -35,17 +35,19 @@ def read_frames(
     finite: bool = False,
     start_seconds: float = 0,
     reconnect: bool = True,
+    spacing_seconds: float = 0,
 ) -> Iterator[Frame]:
     """Frames in order, timed from the first. With `finite`, a source that is too long for a clip is refused.
 
-    Frames before `start_seconds` may be left out. With `reconnect`, a camera or live stream never ends.
+    Frames before `start_seconds` may be left out, and so may those that a caller ignores if it uses only frames that
+    are `spacing_seconds` apart. With `reconnect`, a camera or live stream never ends.
     """
     if not isinstance(source, str | os.PathLike | int):
         raise HandflowError(
             f"a source is a path, a URL or a camera index, not {type(source).__name__}; push arrays to a stream"
         )
     name, count = display_name(source), 0
-    for frame in _open(source, name, folder_fps, finite, start_seconds, reconnect):
+    for frame in _open(source, name, folder_fps, finite, start_seconds, reconnect, spacing_seconds):
         if finite:  # A header may not say.
             check_length(frame.seconds, name)
         count += 1
@@ -56,7 +58,13 @@ def read_frames(
 
 
 def _open(
-    source: Source, name: str, folder_fps: float, finite: bool, start_seconds: float, reconnect: bool
+    source: Source,
+    name: str,
+    folder_fps: float,
+    finite: bool,
+    start_seconds: float,
+    reconnect: bool,
+    spacing_seconds: float,
 ) -> Iterator[Frame]:
     def live(frames: Iterator[Frame], reopen: Callable[[], Iterator[Frame]]) -> Iterator[Frame]:
         return freshest(reconnecting(frames, reopen, name) if reconnect else frames)
@@ -73,4 +81,4 @@ def _open(
     path = Path(source)
     if path.is_dir():
         return folder_frames(path, name, folder_fps, finite)
-    return file_frames(path, name, finite, start_seconds)
+    return file_frames(path, name, finite, start_seconds, spacing_seconds)

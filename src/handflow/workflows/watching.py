@@ -57,7 +57,7 @@ class Watcher:
         stream = self.model.stream(self.view)
         overlay = Overlay(stream)
         with video_writer(out) as write:
-            for frame in self._frames(source):
+            for frame in read_frames(source, self.folder_fps, reconnect=self.reconnect):
                 events = stream.take(frame)
                 write(overlay.draw(frame, events), frame.seconds)
                 yield from events
@@ -66,14 +66,12 @@ class Watcher:
                 write(overlay.draw(held, events), held.seconds)
                 yield from events
 
-    def _frames(self, source: Source) -> Iterator[Frame]:
-        return read_frames(source, self.folder_fps, reconnect=self.reconnect)
-
     def _classify(self, clip: Source) -> list[Prediction]:
         return [self.model.classify(clip, self.view, self.folder_fps)]
 
     def _watch(self, source: Source, going: Callable[[Frame], bool] = bool) -> Iterator[Event]:
-        return self.model.watch_frames(takewhile(going, self._frames(source)), self.view)
+        frames = self.model.frames_of(source, self.folder_fps, reconnect=self.reconnect)
+        return self.model.watch_frames(takewhile(going, frames), self.view)
 
 
 def _outcomes(work: Callable[[Source], Iterable[Result]], job: tuple[int, Source]) -> Outcomes[Result]:
