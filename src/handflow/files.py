@@ -1,7 +1,6 @@
 """Reading text, and writing files without ever leaving half of one."""
 
 import os
-import secrets
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
@@ -52,7 +51,7 @@ def check_writable(path: Path) -> None:
 @contextmanager
 def draft_of(path: Path) -> Iterator[Path]:
     """A hidden file beside `path`, removed after the block. After a kill, the next process to write there does it."""
-    name = _DRAFT + secrets.token_hex(6)
+    name = _DRAFT + os.urandom(6).hex()
     draft, claim = path.parent / (name + path.suffix), path.parent / (name + _LOCK)
     try:
         if path.is_dir():

@@ -1,6 +1,5 @@
 """A loaded model: the Python interface."""
 
-import hashlib
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -121,6 +120,8 @@ def _blaming(path: Path) -> Iterator[None]:
 
 def _vet_once(path: Path, content: bytes, run_on_loading: bool) -> None:
     """The cache remembers a pass, since importing ONNX takes longer than all the rest of loading."""
+    import hashlib
+
     from handflow.datasets.cache import Cache, key_of
 
     def passed() -> Arrays:
