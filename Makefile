@@ -9,7 +9,7 @@ demo: $(VENV)/base-installed
 	@echo "In this clone, the command is $(BIN)/handflow"
 
 test: $(VENV)/dev-installed
-	$(BIN)/pytest --numprocesses 2 --dist loadgroup
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder
 
 lint: $(VENV)/dev-installed
 	$(BIN)/ruff check .

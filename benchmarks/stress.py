@@ -1,6 +1,6 @@
 """A model on rendered video: its recall as one thing at a time gets worse, and its false events over many hours.
 
-    python benchmarks/stress.py [--model M] [--scenes N] [--hours H] [--plot OUT.png]
+    python benchmarks/stress.py [--model M] [--scenes N] [--each N] [--hours H] [--plot OUT.png]
 
 No training uses these seeds, and the levels marked * are beyond what training draws. The gestures are those of
 `commands`, each with its raising and lowering of the hand. Every level shows the same performances. A gesture is found
@@ -11,7 +11,7 @@ import argparse
 import math
 from collections import Counter
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -34,12 +34,11 @@ from handflow.video.frame import Frame
 SEED = 2**40
 GESTURES = vocabulary("commands")
 PLAIN = Sensor(15, 15, exposure_seconds=0.02, noise=2)
-ANY_CAMERA = "Any camera, with bystanders"
+CAMERAS = {"A plain camera": False, "Any camera, with bystanders": True}  # Whether the scenes are harsh.
 MINUTES_IN_A_STREAM = 10
 
 # What each level changes: the shot, how much smaller everything looks, the pace, or the sensor's own settings.
 LEVELS = {
-    "": {"Plain": {}, ANY_CAMERA: {}},
     "Metres in view, top to bottom": {
         "0.4-0.8": {"shot": Shot.CLOSE},
         "0.8-1.6": {"shot": Shot.MEDIUM},
@@ -87,15 +86,16 @@ def attempt(model, gesture, number, harsh, shot=None, smaller=1, pace=1, rate=15
     return bool(own), len(events) - (own if gesture.cycles else min(own, 1))
 
 
-def tried(name, scenes, job):
-    """For each gesture that can be seen at this level: its recall, and its wrong events a scene."""
-    harsh, changes = job
-    model, changes = handflow.load(name), dict(changes)
-    return {
-        gesture.label: np.mean([attempt(model, gesture, n, harsh, **changes) for n in range(scenes)], axis=0)
-        for gesture in GESTURES
-        if changes.get("shot", Shot.CLOSE) in gesture.shots
-    }
+def tried(name, scenes, harsh, changes, index):
+    """A gesture's recall, and its wrong events a scene."""
+    model = handflow.load(name)
+    return np.mean([attempt(model, GESTURES[index], n, harsh, **changes) for n in range(scenes)], axis=0)
+
+
+def tried_each(name, scenes, harsh, changes):
+    """In percent, for each gesture that can be seen at this level."""
+    seen = [index for index, each in enumerate(GESTURES) if changes.get("shot", Shot.CLOSE) in each.shots]
+    return 100 * np.array(list(in_processes(partial(tried, name, scenes, harsh, changes), seen)))
 
 
 def false_events(name, number):
@@ -109,9 +109,8 @@ def false_events(name, number):
 
 
 def plot(recalls, out):
-    factors = [factor for factor in LEVELS if factor]
-    figure, panels = plt.subplots(1, len(factors), figsize=(11, 2.7), dpi=90, sharey=True, layout="constrained")
-    for axes, factor in zip(panels, factors, strict=True):
+    figure, panels = plt.subplots(1, len(LEVELS), figsize=(11, 2.7), dpi=90, sharey=True, layout="constrained")
+    for axes, factor in zip(panels, LEVELS, strict=True):
         axes.plot(list(LEVELS[factor]), [recalls[factor, level] for level in LEVELS[factor]], "o-", color=OURS)
         axes.set(xlabel=factor, ylim=(0, 104))
         axes.tick_params(axis="x", labelsize=8)
@@ -123,26 +122,20 @@ def plot(recalls, out):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--model", default="commands")
-    parser.add_argument("--scenes", type=int, default=30, help="of each gesture, at each level")
+    parser.add_argument("--scenes", type=int, default=20, help="of each gesture, at each level")
+    parser.add_argument("--each", type=int, default=200, help="scenes of each gesture, for its own recall")
     parser.add_argument("--hours", type=float, default=10, help="without a gesture")
     parser.add_argument("--plot", type=Path)
     options = parser.parse_args()
-    jobs = {
-        (factor, level): (level == ANY_CAMERA, tuple(changes.items()))
-        for factor, levels in LEVELS.items()
-        for level, changes in levels.items()
-    }
-    distinct = list(dict.fromkeys(jobs.values()))
-    results = dict(zip(distinct, in_processes(partial(tried, options.model, options.scenes), distinct), strict=True))
-    means = {key: 100 * np.mean(list(results[job].values()), axis=0) for key, job in jobs.items()}
+    at_level = cache(lambda **changes: tried_each(options.model, options.scenes, False, changes).mean(axis=0))
+    means = {(factor, level): at_level(**changes) for factor in LEVELS for level, changes in LEVELS[factor].items()}
     print_header("", "Level", "Recall", "Wrong events in 100 scenes")
     for (factor, level), (recall, wrong) in means.items():
         print_row(factor, level, f"{recall:.1f}%", f"{wrong:.1f}")
     print()
     print_header("Recall", *(f"`{gesture.label}`" for gesture in GESTURES))
-    for name, chosen in (*((level, [jobs["", level]]) for level in LEVELS[""]), ("Every level", distinct)):
-        recalls = ([results[job][each.label][0] for job in chosen if each.label in results[job]] for each in GESTURES)
-        print_row(name, *(f"{100 * np.mean(each):.0f}%" for each in recalls))
+    for camera, harsh in CAMERAS.items():
+        print_row(camera, *(f"{recall:.1f}%" for recall, _ in tried_each(options.model, options.each, harsh, {})))
     if options.plot:
         plot({key: recall for key, (recall, _) in means.items()}, options.plot)
     if streams := math.ceil(options.hours * 60 / MINUTES_IN_A_STREAM):

@@ -9,6 +9,16 @@ import handflow
 import handflow.training  # Before torch, as the command does: it sets how torch's threads wait.
 from handflow.simulate.gestures import Gesture
 
+SLOWEST_GROUPS = (
+    "test_teaching",
+    "test_studio_page",
+    "test_footage",
+    "test_papers",
+    "test_docs",
+    "test_training",
+    "test_mishaps",
+)
+
 
 def pytest_configure():
     """A background job starts deaf to Ctrl-C, which many tests press."""
@@ -17,10 +27,17 @@ def pytest_configure():
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """A file's tests share a process, and so do the files that use the taught models, which are slow to make."""
+    """A file's tests share a process, and so do the files that use the taught models, which are slow to make.
+
+    The slowest go first, so that the processes finish together.
+    """
+
+    def group_of(item):
+        return "test_teaching" if item.path.stem == "test_contract" else item.path.stem
+
     for item in items:
-        group = "test_teaching" if item.path.stem == "test_contract" else item.path.stem
-        item.add_marker(pytest.mark.xdist_group(group))
+        item.add_marker(pytest.mark.xdist_group(group_of(item)))
+    items.sort(key=lambda item: (*SLOWEST_GROUPS, group_of(item)).index(group_of(item)))
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -3,12 +3,15 @@
 import json
 import os
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-from media import cli
+from media import cli, records
+
+from handflow.runtime.model_file import read_model_file
 
 FOOTAGE = Path(os.environ.get("HANDFLOW_FOOTAGE", ""))
 pytestmark = pytest.mark.skipif(not os.environ.get("HANDFLOW_FOOTAGE"), reason="HANDFLOW_FOOTAGE is not set")
@@ -50,3 +53,19 @@ def test_digits_rendered_from_real_air_writing(tmp_path):
 def test_teaching_from_one_clip_each():
     """One draw of clips, where the results are the mean of three. A clip is over a point, so this floor is lower."""
     assert score("teach-shapes", "--shots", "1", "--repeats", "1")["accuracy"] >= 92
+
+
+def test_the_default_backbone_tells_signs_apart_on_other_signers(tmp_path, monkeypatch):
+    monkeypatch.setattr("handflow.training.teaching.syllabus.RENDERED_SCENES", 1)
+    monkeypatch.setattr("handflow.training.teaching.examples.MOST_VARIATIONS", 4)
+    for label in ("accident", "call", "help", "thief"):
+        for number, clip in enumerate(sorted((FOOTAGE / "data" / "signs" / label).glob("*_01.mp4"))[:11]):
+            folder = tmp_path / "signs" / ("train" if number < 5 else "test") / label
+            folder.mkdir(parents=True, exist_ok=True)
+            shutil.copy(clip, folder)
+    model = tmp_path / "signs.handflow"
+    assert cli("train", tmp_path / "signs", "--out", model, "--appearance", "--steps", 60).exit_code == 0
+    assert read_model_file(model).manifest.backbone
+    (result,) = records(cli("eval", tmp_path / "signs", "--model", model, "--json"))
+    print(result["accuracy"])
+    assert result["accuracy"] >= 0.8

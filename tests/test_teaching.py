@@ -70,11 +70,11 @@ def test_a_sketch_is_added_to_a_model_that_keeps_its_gestures(extended, commands
     model = handflow.load(extended)
     assert model.labels == (*commands.labels, "zed")
     performances = [(label, perform(label, seed)[0]) for label in commands.labels for seed in (1, 2, 3)]
-    kept = [
-        (label, label in events_in(model, each)) for label, each in performances if label in events_in(commands, each)
-    ]
+    heard = [(label, events_in(model, each)) for label, each in performances if label in events_in(commands, each)]
+    kept = [(label, label in events) for label, events in heard]
     # Training differs a little from one CPU to another, and a short wave that sinks is a flat zed.
     assert sum(not fired for _, fired in kept) <= 3, kept
+    assert sum("zed" in events for _, events in heard) <= 2, heard
     assert {label for label, fired in kept if fired} == set(commands.labels)
     # It begins with a stroke to the right, which must not fire as a swipe.
     assert [events_in(model, drawn(FIGURES["zed"], seed)) for seed in range(4)].count(["zed"]) >= 3
