@@ -22,7 +22,7 @@ def small_grey(image: Image, size: tuple[int, int]) -> Image:
     if (skip := min(image.shape[:2]) // ENOUGH_SIDE) > 1:
         image = cv2.resize(grey(image[skip // 2 :: skip]), None, fx=1 / skip, fy=1)
     elif 3 * size[1] <= len(image) < 4 * size[1]:
-        image = image[1::3]
+        image = image[1::3].copy()  # Copying brings scattered rows into the cache sooner than converting them does.
     image = grey(image)
     while image.shape[1] >= 4 * size[0] and image.shape[0] >= 4 * size[1]:
         height, width = image.shape[0] // 2, image.shape[1] // 2
