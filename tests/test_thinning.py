@@ -62,3 +62,10 @@ def test_a_model_watches_fewer_frames_and_finds_the_same(tmp_path, commands):
     assert len(list(commands.frames_of(video, folder_fps=15))) < 45
     assert list(commands.watch(video)) == list(commands.watch_frames(read_frames(video))) != []
     assert commands.classify(video) == commands.classify_frames(read_frames(video))
+
+
+@pytest.mark.parametrize("count", [58, 59, 60])
+def test_recordings_that_were_joined(tmp_path, count):
+    part = converted(tmp_path, "part.ts", np.arange(60) / 30, "-frames:v", str(count))
+    (tmp_path / "joined.ts").write_bytes(part.read_bytes() * 2)
+    assert_thinned_without_loss(tmp_path / "joined.ts")

@@ -27,6 +27,8 @@ class Thinner:
         self._stream.codec_context.skip_frame = "NONREF" if ignored else "DEFAULT"
         pictures = self._stream.decode(packet)
         for seconds in (picture.time for picture in pictures if picture.time is not None):
+            if seconds < self._shown < math.inf:  # The clock has restarted, and the caller's times are no longer these.
+                self._spacing_seconds = 0
             self._used, self._shown = self._used_after(self._used, seconds), seconds
         return pictures
 
