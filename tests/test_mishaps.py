@@ -14,7 +14,7 @@ from handflow.workflows.runs import KEPT_SECONDS, run_folder
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it forks a process that has loaded torch")
-@pytest.mark.parametrize(("job", "stride"), [("Caching", 1), ("Exporting", 1), ("Recording", 1), ("Training", 23)])
+@pytest.mark.parametrize(("job", "stride"), [("Caching", 1), ("Exporting", 1), ("Recording", 1), ("Training", 31)])
 def test_nothing_is_lost_and_the_next_run_goes_on(tmp_path, job, stride):
     command = [sys.executable, Path(__file__).with_name("mishaps.py"), job, tmp_path, str(stride)]
     done = subprocess.run(command, capture_output=True, text=True, env=os.environ | {"OMP_NUM_THREADS": "1"})
