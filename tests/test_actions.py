@@ -295,14 +295,15 @@ def apart(*arguments):
 def press(tmp_path, swipe_clip):
     def run(keys, *options):
         (tmp_path / "actions.toml").write_text(f'[swipe_left]\nkey = "{keys}"')
-        return apart("-m", "handflow", "watch", swipe_clip, "--actions", tmp_path / "actions.toml", *options).stderr
+        return apart("-m", "handflow", "watch", swipe_clip, "--actions", tmp_path / "actions.toml", *options)
 
     return run
 
 
 def test_keys_reach_the_window_that_has_the_focus(window, press):
-    assert "unknown key rihgt" in press("ctrl+rihgt")
-    assert press("Ctrl+Right") == "swipe_left: doing: key Ctrl+Right\n"
+    assert "unknown key rihgt" in press("ctrl+rihgt").stderr
+    pressed = press("Ctrl+Right")
+    assert (pressed.returncode, pressed.stderr) == (0, "swipe_left: doing: key Ctrl+Right\n")
     assert window.readline() == "Right True\n"
 
 
@@ -314,7 +315,7 @@ def test_a_dry_run_does_not_disable_later_keys(window):
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems always have a display")
 def test_without_a_display_keys_are_checked_and_not_pressed(press, monkeypatch):
     monkeypatch.delenv("DISPLAY", raising=False)
-    assert "need an X display" in press("a")
-    assert "would do: key page_down" in press("page_down", "--dry-run")
-    assert "unknown key rihgt" in press("rihgt", "--dry-run")
+    assert "need an X display" in press("a").stderr
+    assert "would do: key page_down" in press("page_down", "--dry-run").stderr
+    assert "unknown key rihgt" in press("rihgt", "--dry-run").stderr
     assert "need an X display" in apart("-c", _DRY_THEN_REAL).stderr

@@ -67,5 +67,4 @@ def test_the_default_backbone_tells_signs_apart_on_other_signers(tmp_path, monke
     assert cli("train", tmp_path / "signs", "--out", model, "--appearance", "--steps", 60).exit_code == 0
     assert read_model_file(model).manifest.backbone
     (result,) = records(cli("eval", tmp_path / "signs", "--model", model, "--json"))
-    print(result["accuracy"])
     assert result["accuracy"] >= 0.8
