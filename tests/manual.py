@@ -69,6 +69,9 @@ class Camera:
             _thread.interrupt_main()
         return True, self._frames[self._count % len(self._frames)][0][..., ::-1].copy()
 
+    def set(self, setting, value):
+        return True
+
     def release(self):
         pass
 

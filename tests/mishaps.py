@@ -42,10 +42,11 @@ class Exporting:
 
     def check(self, finished, killed):
         old, new = (read_model_file(name) for name in ("digits", "commands"))
-        (model,) = (each for each in (old, new) if each.graphs["step"] == (self.out / "step.onnx").read_bytes())
+        labels = json.loads((self.out / "model.json").read_text())["labels"]
+        (model,) = (each for each in (old, new) if list(each.manifest.labels) == labels)
         assert model is (new if finished else old) or killed
-        if (self.out / "model.json").exists() or not killed:
-            assert json.loads((self.out / "model.json").read_text())["labels"] == list(model.manifest.labels)
+        present = {path.stem: path.read_bytes() for path in self.out.glob("[!.]*.onnx")}
+        assert present.items() <= model.graphs.items() if killed else present == model.graphs
 
 
 class Caching:

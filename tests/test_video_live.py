@@ -2,7 +2,6 @@ import ssl
 import subprocess
 import threading
 import time
-from contextlib import closing
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import takewhile
 
@@ -16,7 +15,6 @@ from handflow.video import live
 from handflow.video.frame import Frame
 from handflow.video.live import MOST_LAG_SECONDS, freshest
 from handflow.video.sources import read_frames
-from handflow.workflows.watching import Watcher
 
 
 @pytest.fixture
@@ -87,7 +85,7 @@ def test_a_password_stays_out_of_results_and_errors(server):
         "--json",
     )
     assert result.exit_code == 1
-    assert "/gone?user=me&pwd=***: cannot be opened" in result.stderr
+    assert "/gone?user=***&pwd=***: cannot be opened" in result.stderr
     assert [event["label"] for event in records(result)] == ["swipe_left"]
     assert "hunter2" not in result.output
 
@@ -133,31 +131,6 @@ def test_frames_that_come_in_a_burst_are_all_kept(monkeypatch):
     assert [frame.seconds for frame in freshest(Frame(index, list) for index in range(300))] == list(range(300))
 
 
-class FakeCamera:
-    def __init__(self, count):
-        self.count, self.released = count, False
-
-    def isOpened(self):  # noqa: N802
-        return True
-
-    def read(self):
-        time.sleep(0.005)
-        self.count -= 1
-        return self.count >= 0, np.full((48, 64, 3), (255, 0, 0), np.uint8)
-
-    def release(self):
-        self.released = True
-
-
-def test_a_camera_gives_rgb_and_is_released_when_the_caller_stops(monkeypatch):
-    camera = FakeCamera(2000)
-    monkeypatch.setattr(cv2, "VideoCapture", lambda index: camera)
-    frames = read_frames(0)
-    assert next(frames).image[0, 0].tolist() == [0, 0, 255]
-    frames.close()
-    assert camera.released
-
-
 def test_a_stream_that_drops_is_opened_again(server):
     times = [
         frame.seconds
@@ -166,37 +139,3 @@ def test_a_stream_that_drops_is_opened_again(server):
     assert times == sorted(times)
     assert np.diff(times).max() >= 1
     assert times[-1] > 4
-
-
-def test_a_camera_that_is_plugged_in_again_goes_on(monkeypatch):
-    cameras, absent = [FakeCamera(3), FakeCamera(0), FakeCamera(2000)], FakeCamera(0)
-    absent.isOpened = lambda: False
-    queue = iter([cameras[0], absent, *cameras[1:]])
-    monkeypatch.setattr(cv2, "VideoCapture", lambda index: next(queue))
-    monkeypatch.setattr(live, "RETRY_SECONDS", 0.05)
-    with closing(read_frames(0)) as frames:
-        times = [next(frames).seconds for _ in range(10)]
-    assert times == sorted(times)
-    assert all(camera.released for camera in cameras)
-
-
-def test_without_reconnection_an_unplugged_camera_is_an_error(monkeypatch):
-    monkeypatch.setattr(cv2, "VideoCapture", lambda index: FakeCamera(3))
-    with pytest.raises(HandflowError, match="camera 0: gives no frames"):
-        list(read_frames(0, reconnect=False))
-
-
-def test_an_absent_camera_gets_one_message(capfd):
-    result = cli("watch", "97")
-    assert result.exit_code == 1
-    assert "camera 97: not found" in result.stderr
-    assert capfd.readouterr().err == ""
-
-
-def test_a_camera_does_not_hold_up_the_next_source_and_is_released_on_stopping(monkeypatch, commands, swipe_clip):
-    camera = FakeCamera(20_000)
-    monkeypatch.setattr(cv2, "VideoCapture", lambda index: camera)
-    with closing(Watcher(commands).watch_all([0, swipe_clip])) as outcomes:
-        index, event = next(outcomes)
-        assert (index, event.label, camera.released) == (1, "swipe_left", False)
-    assert camera.released

@@ -16,6 +16,8 @@ __all__ = ["Event", "HandflowError", "Model", "Prediction", "Stream", "View", "l
 
 # ONNX Runtime reports its use to Microsoft unless this is set before it starts.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+# With these, a camera can take half a minute to open on Windows. OpenCV must not have loaded yet.
+os.environ.setdefault("OPENCV_VIDEOIO_MSMF_ENABLE_HW_TRANSFORMS", "0")
 
 _HOMES = {"Event": "spotting", "Model": "model", "Prediction": "model", "Stream": "stream", "load": "model"}
 

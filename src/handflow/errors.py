@@ -1,11 +1,16 @@
 """The one exception that bad input raises."""
 
+from handflow.urls import redact_urls
+
 
 class HandflowError(ValueError):
     """Input that handflow cannot use. The message names the input and the cause.
 
-    Several faults may be given at once, and become a line each.
+    Several faults may be given at once, and become a line each. A URL loses its secrets, wherever it was given.
     """
+
+    def __init__(self, *faults: object) -> None:
+        super().__init__(*(redact_urls(str(fault)) for fault in faults))
 
     def __str__(self) -> str:
         return "\n".join(map(str, self.args))

@@ -1,7 +1,7 @@
 """Reading text, and writing files without ever leaving half of one."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 MOST_LIST_MB, MOST_LINES, LONGEST_LINE = 200, 1_000_000, 1_000_000
 _DRAFT, _LOCK = ".handflow-draft-", "-lock"
+SIGNATURE = "Made by handflow"  # Near the start or end of an output that a later run may replace.
+_SIGNED_BYTES = 4096
 
 
 @contextmanager
@@ -29,15 +31,16 @@ def replacing(path: Path, durable: bool = False) -> Iterator[Path]:
         draft.replace(path)
 
 
-def write_together(contents: Mapping[Path, bytes]) -> None:
-    """The last file describes the others, so it is never there beside those of another writing."""
+def write_together(contents: Mapping[Path, bytes], outdated: Iterable[Path]) -> None:
+    """The first file lists the others. The `outdated` ones go before it comes, so it lists whatever is there."""
     with ExitStack() as stack:
         drafts = {}
         for path, content in contents.items():
             drafts[path] = stack.enter_context(draft_of(path))
             drafts[path].write_bytes(content)
             _sync(drafts[path])
-        path.unlink(missing_ok=True)
+        for path in outdated:
+            path.unlink(missing_ok=True)
         for path, draft in drafts.items():
             draft.replace(path)
 
@@ -128,6 +131,20 @@ def read_lines(path: Path) -> list[str]:
     return lines
 
 
-def refuse_to_overwrite(source: object, out: Path) -> None:
-    if isinstance(source, str | os.PathLike) and out.exists() and Path(source).resolve() == out.resolve():
+def check_replaceable(out: Path, source: object = None) -> None:
+    """An output may take the place of an empty file, or of one with the signature that is not its own `source`."""
+    if not out.exists() or out.is_dir():
+        return
+    if isinstance(source, str | os.PathLike) and os.path.exists(source) and out.samefile(source):  # noqa: PTH110
         raise HandflowError(f"{out}: is also the input; write to another file")
+    if not out.is_file():
+        raise not_ours(out)
+    with out.open("rb") as file:
+        start = file.read(_SIGNED_BYTES)
+        file.seek(max(0, out.stat().st_size - _SIGNED_BYTES))
+        if start and SIGNATURE.encode() not in start + file.read():
+            raise not_ours(out)
+
+
+def not_ours(path: Path) -> HandflowError:
+    return HandflowError(f"{path}: exists, and is not handflow's own output; give another name, or remove it first")

@@ -6,17 +6,33 @@ import io
 import logging
 import os
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from handflow.cli import learn, make, recognise
 from handflow.cli.output import Warnings
+from handflow.cli.stopping import stopping_cleanly
+from handflow.urls import redact_urls
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+class _Commands(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        with stopping_cleanly():
+            try:
+                return super().invoke(ctx)
+            except Exception as error:  # Typer's usage errors have no public class, and quote the word at fault.
+                if message := vars(error).get("message"):
+                    vars(error)["message"] = redact_urls(str(message))
+                raise
+
+
+app = typer.Typer(cls=_Commands, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(recognise.demo)
 app.command()(recognise.watch)
 app.command()(recognise.classify)
+app.command()(recognise.cameras)
 app.command()(learn.train)
 app.command("eval")(learn.evaluate)
 app.command()(learn.reproduce)

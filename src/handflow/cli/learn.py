@@ -22,7 +22,7 @@ from handflow.cli.options import (
 from handflow.cli.output import Failures, progress_bars, show, show_json, tell
 from handflow.errors import HandflowError
 from handflow.extras import need
-from handflow.files import check_writable
+from handflow.files import check_replaceable, check_writable
 from handflow.terms import BUILT_IN_MODELS, Architecture, Paper, RecipeName, Split, View
 
 _DATA_HELP = "Class folders, a CSV with path and label columns, or a published dataset."
@@ -114,6 +114,7 @@ def evaluate(
         if report:
             if report.suffix.lower() not in (".html", ".htm"):
                 raise HandflowError(f"{report}: the name of a report must end in .html")
+            check_replaceable(report)
             check_writable(report)
         dataset = read_dataset(data, folder_fps)
         with progress_bars() as progress:

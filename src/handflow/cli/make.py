@@ -8,7 +8,7 @@ import typer
 from handflow.cli.options import FolderFpsOption, SeedOption, ViewOption
 from handflow.cli.output import Failures, progress_bars, show
 from handflow.extras import need
-from handflow.files import refuse_to_overwrite
+from handflow.files import check_replaceable
 from handflow.terms import FOLDER_FPS, TemplateKind, View
 
 
@@ -24,7 +24,7 @@ def template(
     from handflow.video.writing import write_picture
 
     with Failures():
-        refuse_to_overwrite(clip, out)
+        check_replaceable(out, clip)
         write_picture(out, motion_template(read_frames(clip, folder_fps, finite=True), kind))
         show(f"Wrote {out}")
 

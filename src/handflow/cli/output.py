@@ -51,7 +51,7 @@ class Failures:
 
     def report(self, error: Exception) -> None:
         self.count += 1
-        for fault in error.args if isinstance(error, HandflowError) else [error]:
+        for fault in (error if isinstance(error, HandflowError) else HandflowError(error)).args:
             tell(f"handflow: {fault}")
 
     def __enter__(self) -> "Failures":

@@ -30,9 +30,7 @@ def demo(
 
 
 def watch(
-    sources: Annotated[
-        list[str], typer.Argument(help="Video files, folders of frames, camera numbers or stream URLs.")
-    ],
+    sources: Annotated[list[str], typer.Argument(help="Video files, folders of frames, cameras or stream URLs.")],
     model: ModelOption = "commands",
     view: ViewOption = View.FACING,
     as_json: JsonOption = False,
@@ -43,7 +41,8 @@ def watch(
     folder_fps: FolderFpsOption = FOLDER_FPS,
 ) -> None:
     """Print gestures as they happen."""
-    from handflow.video.sources import display_name, is_on_disk
+    from handflow.video.cameras import is_camera
+    from handflow.video.sources import display_names, is_on_disk
     from handflow.workflows.watching import Watcher
 
     with Failures() as failures, ExitStack() as stack:
@@ -60,19 +59,20 @@ def watch(
             dispatcher = stack.enter_context(Dispatcher(read_plan(actions, loaded.labels), str(actions), dry_run))
         # A longer number is a folder, as in Jester.
         parsed = [int(source) if source.isdecimal() and len(source) <= 2 else source for source in sources]
-        if any(isinstance(source, int) for source in parsed):
+        if any(map(is_camera, parsed)):
             tell(f"Watching for {', '.join(loaded.labels)}. Ctrl-C stops.")
+        names, on_disk = display_names(sources if as_json else parsed), list(map(is_on_disk, parsed))
         watcher = Watcher(loaded, view, folder_fps, reconnect)
         outcomes = ((0, event) for event in watcher.draw(parsed[0], draw)) if draw else watcher.watch_all(parsed)
         for index, outcome in stack.enter_context(closing(outcomes)):
             if isinstance(outcome, HandflowError):
                 failures.report(outcome)
                 continue
-            started = dispatcher.handle(outcome, index if is_on_disk(parsed[index]) else None) if dispatcher else []
+            started = dispatcher.handle(outcome, index if on_disk[index] else None) if dispatcher else []
             if as_json:
-                show_json({"source": display_name(sources[index]), **asdict(outcome)})
+                show_json({"source": names[index], **asdict(outcome)})
             else:
-                show(event_line(outcome) + (f"  {display_name(parsed[index])}" if len(sources) > 1 else ""))
+                show(event_line(outcome) + (f"  {names[index]}" if len(sources) > 1 else ""))
             for action in started:
                 tell(f"{outcome.label}: {'would do' if dry_run else 'doing'}: {action}")
 
@@ -85,17 +85,32 @@ def classify(
     folder_fps: FolderFpsOption = FOLDER_FPS,
 ) -> None:
     """Name the gesture in each clip."""
-    from handflow.video.sources import display_name
+    from handflow.video.sources import display_names
     from handflow.workflows.watching import Watcher
 
+    names = display_names(clips)
     with Failures() as failures:
         for index, outcome in Watcher(handflow.load(model), view, folder_fps).classify_all(clips):
             if isinstance(outcome, HandflowError):
                 failures.report(outcome)
             elif as_json:
-                show_json({"source": display_name(clips[index]), **asdict(outcome)})
+                show_json({"source": names[index], **asdict(outcome)})
             else:
-                show(f"{outcome.label:<12} {outcome.score:.2f}  {display_name(clips[index])}")
+                show(f"{outcome.label:<12} {outcome.score:.2f}  {names[index]}")
+
+
+def cameras(as_json: JsonOption = False) -> None:
+    """List this machine's cameras. watch takes the number or the name."""
+    from handflow.video.cameras import list_cameras
+
+    found = list_cameras()
+    for number, name in found.items():
+        if as_json:
+            show_json({"number": number, "name": name})
+        else:
+            show(f"{number:>2}  {name}")
+    if not found:
+        tell("No camera was found.")
 
 
 def studio(

@@ -10,7 +10,7 @@ from handflow.datasets.clips import Clip
 from handflow.evaluation.events import EventFigures
 from handflow.evaluation.metrics import Scorecard, percent
 from handflow.evaluation.previews import animation, small_frames, template_picture
-from handflow.files import replacing
+from handflow.files import SIGNATURE, replacing
 from handflow.parallel import in_processes
 from handflow.terms import TemplateKind
 
@@ -45,7 +45,7 @@ def write_report(path: Path, evaluation: Evaluation) -> None:
     pictures = in_processes(_pictures, [answer.clip for answer in worst])
     pages = jinja2.Environment(loader=jinja2.PackageLoader("handflow.evaluation", ""), autoescape=True)
     pages.filters["percent"] = percent
-    pages.globals["widest_matrix"] = WIDEST_MATRIX
+    pages.globals.update(widest_matrix=WIDEST_MATRIX, signature=SIGNATURE)
     page = pages.get_template("report.html").render(vars(evaluation), worst=zip(worst, pictures, strict=True))
     with replacing(path) as draft:
         draft.write_text(page, "utf-8", errors="replace")

@@ -11,12 +11,13 @@ from matplotlib.figure import Figure
 
 from handflow.datasets.clips import Clip
 from handflow.evaluation.metrics import Scorecard
-from handflow.files import replacing
+from handflow.files import SIGNATURE, check_replaceable, replacing
 from handflow.motion.templates import motion_template
 from handflow.terms import TemplateKind, View
 
 History = Sequence[Mapping[str, float]]
 MOST_TEMPLATES = 12
+_PICTURES = _CURVES, _CONFUSION, _TEMPLATES = "curves.png", "confusion.png", "templates.png"
 _AS_TYPED: Any = {"text.parse_math": False}  # Or a label with dollar signs would be a formula.
 
 
@@ -30,6 +31,8 @@ class ResultsPage:
     def __init__(self, folder: Path, title: str) -> None:
         self.path, self._blocks = folder / "results.md", [f"# {title}"]
         self.tables: list[Table] = []
+        for name in (self.path.name, *_PICTURES):
+            check_replaceable(folder / name)
 
     def say(self, text: str) -> None:
         self._blocks.append(_escaped(text))
@@ -53,7 +56,7 @@ class ResultsPage:
             column[0].set_title(name)
             column[1].set_xlabel("epoch")
         grid[0, 0].legend()
-        self._add("Loss and accuracy", "curves.png", figure)
+        self._add("Loss and accuracy", _CURVES, figure)
 
     @matplotlib.rc_context(_AS_TYPED)
     def confusions(self, cards: Mapping[str, Scorecard]) -> None:
@@ -67,7 +70,7 @@ class ResultsPage:
             axes.set_xticks(range(len(guesses)), guesses, rotation=90)
             axes.set_yticks(range(len(table)), list(table))
             axes.set(title=name, xlabel="answer", ylabel="true label")
-        self._add("Confusion on the test clips", "confusion.png", figure)
+        self._add("Confusion on the test clips", _CONFUSION, figure)
 
     @matplotlib.rc_context(_AS_TYPED)
     def templates(self, clips: Sequence[Clip], view: View) -> None:
@@ -79,16 +82,16 @@ class ResultsPage:
                 axes.imshow(picture[:, ::-1] if view.reverses_sides else picture, cmap="gray", vmin=0, vmax=255)
                 axes.set(xticks=[], yticks=[], ylabel=kind.upper() if clip is clips[0] else None)
             column[0].set_title(clip.label, size=9)
-        self._add("Motion templates, as the performer sees them", "templates.png", figure)
+        self._add("Motion templates, as the performer sees them", _TEMPLATES, figure)
 
     def write(self) -> Path:
         with replacing(self.path) as draft:
-            draft.write_text("\n\n".join(self._blocks) + "\n", "utf-8", errors="replace")
+            draft.write_text("\n\n".join([*self._blocks, f"{SIGNATURE}.\n"]), "utf-8", errors="replace")
         return self.path
 
     def _add(self, title: str, name: str, figure: Figure) -> None:
         with replacing(self.path.with_name(name)) as draft:
-            figure.savefig(draft, dpi=110)
+            figure.savefig(draft, dpi=110, metadata={"Software": SIGNATURE})
         self._blocks += [f"## {title}", f"![{title}]({name})"]
 
 

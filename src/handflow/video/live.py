@@ -5,9 +5,6 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
-from functools import partial
-
-import cv2
 
 from handflow.errors import HandflowError
 from handflow.parallel import WAKE_SECONDS
@@ -16,19 +13,7 @@ from handflow.video.frame import BREAK_SECONDS, Frame
 MOST_LAG_SECONDS = 0.2
 MOST_WAITING_FRAMES = 32
 RETRY_SECONDS = 1.0
-_CONVERSIONS = cv2.COLOR_BGR2RGB, cv2.COLOR_BGR2GRAY
 _log = logging.getLogger(__name__)
-
-
-def camera_frames(index: int) -> Iterator[Frame]:
-    level = cv2.utils.logging.getLogLevel()
-    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # Each backend would print its own complaint.
-    # OpenCV reads the hundreds of an index as the number of a backend.
-    camera = cv2.VideoCapture(index) if 0 <= index < 100 else None
-    cv2.utils.logging.setLogLevel(level)
-    if camera is None or not camera.isOpened():
-        raise HandflowError(f"camera {index}: not found, in use by another program, or not permitted")
-    return _captured(camera, index)
 
 
 def reconnecting(frames: Iterator[Frame], reopen: Callable[[], Iterator[Frame]], name: str) -> Iterator[Frame | None]:
@@ -64,22 +49,6 @@ def reconnecting(frames: Iterator[Frame], reopen: Callable[[], Iterator[Frame]],
 
 def _opened_later(reopen: Callable[[], Iterator[Frame]]) -> Iterator[Frame]:
     yield from reopen()
-
-
-def _captured(camera: cv2.VideoCapture, index: int) -> Iterator[Frame]:
-    origin = None
-    try:
-        while True:
-            delivered, image = camera.read()
-            if not delivered:
-                raise HandflowError(
-                    f"camera {index}: gives no frames; it may be unplugged or in use by another program"
-                )
-            now = time.perf_counter()  # On Windows, `monotonic` ticks only 64 times a second.
-            origin = now if origin is None else origin
-            yield Frame(now - origin, *(partial(cv2.cvtColor, image, to) for to in _CONVERSIONS))
-    finally:
-        camera.release()
 
 
 def freshest(frames: Iterator[Frame | None]) -> Iterator[Frame]:

@@ -1,32 +1,43 @@
 """One way in for every kind of source."""
 
 import os
-import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from handflow.errors import HandflowError
 from handflow.terms import FOLDER_FPS
+from handflow.urls import is_url, redacted
+from handflow.video.cameras import camera_frames, is_camera
 from handflow.video.decoding import file_frames, url_frames
 from handflow.video.folders import folder_frames
 from handflow.video.frame import Frame, check_length
-from handflow.video.live import camera_frames, freshest, reconnecting
+from handflow.video.live import freshest, reconnecting
 
 Source = str | os.PathLike[str] | int
 
-# After the user's name, or in a field, as many network cameras want it.
-_PASSWORD = re.compile(r"(://[^:/]*:)[^/]*(?=@)|((?:pass(?:word|wd|phrase)?|pwd|token|key|secret)=)[^&;]*", re.I)
-
 
 def is_on_disk(source: Source) -> bool:
-    return not (isinstance(source, int) or (isinstance(source, str) and re.match(r"[a-zA-Z][\w+]+://", source)))
+    return not (_is_url(source) or is_camera(source))
+
+
+def _is_url(source: Source) -> bool:
+    return isinstance(source, str) and is_url(source)
 
 
 def display_name(source: Source) -> str:
-    """A URL loses its password, since messages end up in logs."""
+    """A URL loses its secrets, since messages end up in logs."""
     if isinstance(source, int):
         return f"camera {source}"
-    return str(source) if is_on_disk(source) else _PASSWORD.sub(r"\1\2***", str(source))
+    return redacted(str(source)) if _is_url(source) else str(source)
+
+
+def display_names(sources: Sequence[Source]) -> list[str]:
+    """URLs that differ only in what is hidden, such as a recorder's channels, are told apart by their position."""
+    names = [display_name(source) for source in sources]
+    behind: dict[str, set[str]] = {}
+    for name, source in zip(names, sources, strict=True):
+        behind.setdefault(name, set()).add(str(source))
+    return [f"{name} ({position})" if len(behind[name]) > 1 else name for position, name in enumerate(names, 1)]
 
 
 def read_frames(
@@ -44,7 +55,7 @@ def read_frames(
     """
     if not isinstance(source, str | os.PathLike | int):
         raise HandflowError(
-            f"a source is a path, a URL or a camera index, not {type(source).__name__}; push arrays to a stream"
+            f"a source is a path, a URL or a camera, not {type(source).__name__}; push arrays to a stream"
         )
     name, count = display_name(source), 0
     for frame in _open(source, name, folder_fps, finite, start_seconds, reconnect, spacing_seconds):
@@ -69,13 +80,13 @@ def _open(
     def live(frames: Iterator[Frame], reopen: Callable[[], Iterator[Frame]]) -> Iterator[Frame]:
         return freshest(reconnecting(frames, reopen, name) if reconnect else frames)
 
-    if isinstance(source, int):
+    if _is_url(source):
+        frames, is_live = url_frames(str(source).strip(), name, finite)
+        return live(frames, lambda: url_frames(str(source).strip(), name, finite)[0]) if is_live else frames
+    if isinstance(source, int) or is_camera(source):
         if finite:
             raise HandflowError(f"{name}: a camera has no end; use watch")
-        return live(camera_frames(source), lambda: camera_frames(source))
-    if not is_on_disk(source):
-        frames, is_live = url_frames(str(source), name, finite)
-        return live(frames, lambda: url_frames(str(source), name, finite)[0]) if is_live else frames
+        return live(camera_frames(source, name), lambda: camera_frames(source, name))
     if not os.path.exists(source):  # noqa: PTH110 (Path.exists raises for a name that is too long, and takes "" for ".")
         raise HandflowError(f"{name}: no such file or folder")
     path = Path(source)

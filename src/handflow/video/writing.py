@@ -10,7 +10,7 @@ import cv2
 
 from handflow.arrays import Image
 from handflow.errors import HandflowError
-from handflow.files import replacing
+from handflow.files import SIGNATURE, replacing
 
 VIDEO_SUFFIXES = (".mp4", ".mov", ".mkv")
 _PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".bmp", ".tif", ".tiff")  # These take both colour and grey.
@@ -18,9 +18,9 @@ _TICK = Fraction(1, 3000)
 
 
 @contextmanager
-def video_writer(path: Path) -> Iterator[Callable[[Image, float], None]]:
+def video_writer(path: Path, signed: bool = False) -> Iterator[Callable[[Image, float], None]]:
     """Gives a function that takes an RGB frame and its time. The frames so far are kept even if the block fails,
-    because a recording from a camera always ends that way."""
+    because a recording from a camera always ends that way. A later run may replace a `signed` video."""
     if path.suffix.lower() not in VIDEO_SUFFIXES:
         raise HandflowError(f"{path}: the name of a video must end in one of {', '.join(VIDEO_SUFFIXES)}")
     last_tick, interruption = -1, None
@@ -35,6 +35,8 @@ def video_writer(path: Path) -> Iterator[Callable[[Image, float], None]]:
         container.mux(stream.encode(picture))
 
     with replacing(path) as draft, av.open(f"file:{draft}", "w") as container:
+        if signed:
+            container.metadata["comment"] = SIGNATURE
         stream = container.add_stream("libx264", 30, {"preset": "veryfast", "crf": "21"})
         stream.pix_fmt, stream.codec_context.time_base = "yuv420p", _TICK
         stream.codec_context.thread_count = 1  # The same bytes on any number of cores.
@@ -55,4 +57,4 @@ def write_picture(path: Path, image: Image) -> None:
         raise HandflowError(f"{path}: the name of a picture must end in one of {', '.join(_PICTURE_SUFFIXES)}")
     _, encoded = cv2.imencode(path.suffix, image if image.ndim == 2 else image[..., ::-1])
     with replacing(path) as draft:
-        draft.write_bytes(encoded.tobytes())
+        draft.write_bytes(encoded.tobytes() + SIGNATURE.encode())  # Readers stop at the picture's end.

@@ -1,5 +1,6 @@
 """A model's graphs as plain ONNX files, with a description, for programs that do not use handflow."""
 
+import hashlib
 import json
 from collections.abc import Iterable
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 from handflow.datasets.layouts import read_dataset
 from handflow.errors import HandflowError
 from handflow.extras import need
-from handflow.files import write_together
+from handflow.files import not_ours, read_text, write_together
 from handflow.runtime.graph import Graph, Recorder
 from handflow.runtime.model import Model, read_usable
 from handflow.runtime.model_file import SUFFIX, ModelFile, write_model_file
@@ -26,19 +27,46 @@ def export(model: str, out: Path, int8: bool, calibration: Path | None, view: Vi
     file = read_usable(model)
     if calibration and not int8:
         raise HandflowError("--calibrate goes with --int8")
+    outdated = _earlier_graphs(out, [f"{name}.onnx" for name in file.graphs])
     graphs = _quantised(file, _clips(calibration), view) if int8 else file.graphs
+    contents = {out / f"{name}.onnx": graph for name, graph in graphs.items()}
     description = file.manifest.description | {
         "precision": "int8" if int8 else "float32",
-        "graphs": {f"{name}.onnx": Graph(graph).signature for name, graph in graphs.items()},
+        "graphs": {path.name: Graph(graph).signature for path, graph in contents.items()},
+        "sha256": {path.name: hashlib.sha256(graph).hexdigest() for path, graph in contents.items()},
     }
-    contents = {f"{name}.onnx": graph for name, graph in graphs.items()}
-    contents[DESCRIPTION] = json.dumps(description, indent=1).encode()
-    written = [out / name for name in contents]
-    write_together(dict(zip(written, contents.values(), strict=True)))
+    write_together({out / DESCRIPTION: json.dumps(description, indent=1).encode(), **contents}, outdated)
+    written = [*contents, out / DESCRIPTION]
     if int8:
         written.append(out / f"{file.path.stem}-int8{SUFFIX}")
         write_model_file(written[-1], file.manifest, graphs, file.weights())
     return written
+
+
+def _earlier_graphs(out: Path, wanted: Iterable[str]) -> list[Path]:
+    """Those that the folder's description lists, unless they have changed since. Nothing else may be in the way."""
+    present = {path.name: path for path in out.glob("*.onnx")}
+    digests: dict[str, str | None] = {}
+    if (out / DESCRIPTION).exists():
+        try:
+            description = json.loads(read_text(out / DESCRIPTION, most_mb=20))
+            _ = description["precision"], description["labels"]
+            # handflow 0.1 wrote no digests.
+            digests = dict.fromkeys(description["graphs"]) | description.get("sha256", {})
+        except (ValueError, KeyError, TypeError):
+            raise not_ours(out / DESCRIPTION) from None
+    own = [path for name, path in present.items() if name in digests and _is_unchanged(path, digests[name])]
+    for name in wanted:
+        if name in present and present[name] not in own:
+            raise not_ours(present[name])
+    return own
+
+
+def _is_unchanged(path: Path, digest: str | None) -> bool:
+    try:
+        return digest in (None, hashlib.sha256(path.read_bytes()).hexdigest())
+    except FileNotFoundError:  # Another export is replacing it.
+        return True
 
 
 def _clips(data: Path | None) -> Iterable[Iterable[Frame]]:

@@ -31,7 +31,7 @@ def run_folder(*identity: object) -> Iterator[Path]:
         folder.touch()
     except OSError as error:
         raise HandflowError(f"{folder}: cannot be written: {error.strerror}; HANDFLOW_CACHE moves it") from error
-    for old in folder.parent.iterdir():
+    for old in folder.parent.glob("[0-9a-f]" * len(folder.name)):  # HANDFLOW_CACHE may name a folder with other runs.
         with suppress(OSError):  # Another run may be removing it.
             if old.stat().st_mtime < time.time() - KEPT_SECONDS and not is_locked(old / _LOCK):
                 shutil.rmtree(old)

@@ -13,11 +13,12 @@ from typing import TypeVar
 
 from handflow.errors import HandflowError
 from handflow.evaluation.drawing import Overlay
-from handflow.files import refuse_to_overwrite
+from handflow.files import check_replaceable
 from handflow.parallel import WAKE_SECONDS, in_processes, threads
 from handflow.runtime.model import Model, Prediction
 from handflow.runtime.spotting import Event
 from handflow.terms import FOLDER_FPS, View
+from handflow.video.cameras import is_camera
 from handflow.video.frame import Frame
 from handflow.video.sources import Source, is_on_disk, read_frames
 from handflow.video.writing import video_writer
@@ -45,18 +46,17 @@ class Watcher:
 
     def watch_all(self, sources: Sequence[Source]) -> Outcomes[Event]:
         """Files are reported in the order given. With a camera or URL, all go at once."""
-        # macOS asks for leave to use a camera only from the main thread.
-        if all(map(is_on_disk, sources)) or (len(sources) == 1 and isinstance(sources[0], int)):
+        if all(map(is_on_disk, sources)) or (len(sources) == 1 and is_camera(sources[0])):
             return _in_order(self._watch, sources)
         stop = threading.Event()
         watch = partial(self._watch, going=lambda _: not stop.is_set())
         return _interleaved([_outcomes(watch, job) for job in enumerate(sources)], stop)
 
     def draw(self, source: Source, out: Path) -> Iterator[Event]:
-        refuse_to_overwrite(source, out)
+        check_replaceable(out, source)
         stream = self.model.stream(self.view)
         overlay = Overlay(stream)
-        with video_writer(out) as write:
+        with video_writer(out, signed=True) as write:
             for frame in read_frames(source, self.folder_fps, reconnect=self.reconnect):
                 events = stream.take(frame)
                 write(overlay.draw(frame, events), frame.seconds)
