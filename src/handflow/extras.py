@@ -1,5 +1,6 @@
 """The optional parts of the install."""
 
+import sys
 from importlib.util import find_spec
 
 from handflow.errors import HandflowError
@@ -7,7 +8,7 @@ from handflow.errors import HandflowError
 _MODULES = {
     "train": ("torch", "lightning", "timm", "onnxscript", "sklearn", "matplotlib", "tensorboardX"),
     "studio": ("fastapi", "uvicorn", "websockets", "tomlkit"),
-    "actions": ("pynput", "paho", "httpx"),
+    "actions": ("paho", "httpx", *(("Xlib", "jeepney") if sys.platform == "linux" else ("pynput",))),
 }
 
 

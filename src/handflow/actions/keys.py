@@ -1,64 +1,59 @@
 """Pressing keys."""
 
 import os
-import re
+import sys
 import threading
+from collections.abc import Sequence
 from functools import cache
-from importlib import import_module
-from types import ModuleType
-from typing import Any
+from typing import Protocol
 
-from handflow.errors import HandflowError
+from handflow.actions.keyboards.names import keys_in
 from handflow.extras import need
 from handflow.runtime.spotting import Event
 
-_OTHER_NAMES = {
-    "control": "ctrl",
-    "escape": "esc",
-    "return": "enter",
-    "super": "cmd",
-    "win": "cmd",
-    "pageup": "page_up",
-    "pagedown": "page_down",
-}
 _pressing = threading.Lock()  # Or one action's modifier could be down during another's key.
 
 
-@cache
-def _load_keyboard() -> tuple[ModuleType, bool]:
-    """pynput's keyboard, and whether it can press keys. pynput chooses its backend once, as it is imported."""
-    try:
-        return import_module("pynput.keyboard"), True
-    except ImportError:
-        os.environ["PYNPUT_BACKEND"] = "dummy"  # It knows the keys' names, and needs no display.
-        try:
-            return import_module("pynput.keyboard"), False
-        finally:
-            del os.environ["PYNPUT_BACKEND"]  # Programs that we start would inherit it.
+class Keyboard(Protocol):
+    """Making one fails if its keys would not arrive."""
+
+    def check(self, keys: Sequence[str]) -> None: ...
+
+    def press(self, keys: Sequence[str]) -> None:
+        """They go down in order, and come up in reverse."""
 
 
 class KeyPress:
-    """Keys joined by plus signs go down in order, and come up in reverse."""
-
     def __init__(self, combination: str, dry_run: bool) -> None:
-        need("actions")
-        keyboard, can_press = _load_keyboard()
-        if not can_press and not dry_run:
-            raise HandflowError("keys cannot be pressed here: on Linux they need an X display")
-        self._combination, self._keyboard = combination, keyboard.Controller()
-        self._keys: list[Any] = []
-        for name in (each.strip() for each in re.split(r"(?<!\+)\+(?!$)", combination)):
-            named = _OTHER_NAMES.get(name.lower(), name.lower())
-            if len(name) != 1 and named not in keyboard.Key.__members__:
-                raise HandflowError(
-                    f"unknown key {name}; give a character, or one of {', '.join(keyboard.Key.__members__)}"
-                )
-            # People write Ctrl+C for a shortcut that has no Shift in it.
-            self._keys.append(keyboard.Key[named] if len(name) != 1 else name.lower() if self._keys else name)
+        self._combination, self._keys = combination, keys_in(combination)
+        if not dry_run:
+            with _pressing:
+                _keyboard().check(self._keys)
 
     def __str__(self) -> str:
         return f"key {self._combination}"
 
     def __call__(self, event: Event) -> None:
-        with _pressing, self._keyboard.pressed(*self._keys):
-            pass
+        with _pressing:
+            try:
+                _keyboard().press(self._keys)
+            except Exception:
+                _keyboard.cache_clear()  # The desktop may have restarted, so the next press connects afresh.
+                raise
+
+
+@cache
+def _keyboard() -> Keyboard:
+    need("actions")
+    if sys.platform != "linux":
+        from handflow.actions.keyboards.native import NativeKeyboard
+
+        return NativeKeyboard()
+    from handflow.actions.keyboards.wayland import WaylandKeyboard
+    from handflow.actions.keyboards.x11 import X11Keyboard
+
+    # Wayland has an X display too, but keys that are pressed there reach only X's own windows.
+    if os.environ.get("WAYLAND_DISPLAY") or os.environ.get("XDG_SESSION_TYPE") == "wayland":
+        return WaylandKeyboard()
+    keyboard = X11Keyboard()
+    return WaylandKeyboard() if keyboard.is_xwayland else keyboard

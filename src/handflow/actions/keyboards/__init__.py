@@ -1,0 +1,1 @@
+"""A module for each way of pressing keys. Each imports its own platform's libraries."""
