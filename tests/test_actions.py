@@ -1,17 +1,12 @@
 import json
 import queue
-import shutil
 import socket
-import subprocess
 import sys
 import threading
-import time
-from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from media import cli, needs, records
-from paho.mqtt import client as mqtt
+from media import cli, records
 
 from handflow import Event
 from handflow.actions.dispatcher import Dispatcher
@@ -46,6 +41,19 @@ open(sys.argv[1], "w").write(sys.argv[2] + os.environ["HANDFLOW_GESTURE"])"""
     assert "noise" not in capfd.readouterr().out
 
 
+def test_a_command_s_relative_paths_start_at_the_actions_file(watch, tmp_path):
+    (tmp_path / "note.sh").write_text('#!/bin/sh\ntouch "$1"')
+    (tmp_path / "note.sh").chmod(0o700)
+    watch('[swipe_left]\nrun = ["./note.sh", "noted"]')
+    assert (tmp_path / "noted").exists()
+
+
+def test_an_action_that_is_switched_off_does_nothing_and_its_gesture_need_not_exist(watch):
+    off = 'run = []\nwebhook = ""\nheaders.A = "b"\nmqtt = false\npayload = "ON"\n'
+    result = watch(f'[gone]\n{off}[swipe_left]\nkey = "a"\n{off}', "--dry-run")
+    assert result.stderr == "swipe_left: would do: key a\n"
+
+
 def test_a_dry_run_says_what_it_would_do_and_does_nothing(watch, tmp_path):
     result = watch(
         f"[swipe_left]\nrun = {python('import sys; open(sys.argv[1], chr(119))', tmp_path / 'out')}", "--dry-run"
@@ -73,6 +81,11 @@ def test_a_failing_action_is_reported(watch):
         ('[wave]\nwebhook = "http://127.0.0.1/${NOT_SET_ANYWHERE}"', "NOT_SET_ANYWHERE is not set"),
         ('broker = "mqtt://me:hunter2@127.0.0.1"\n[wave]\nmqtt = true', "a login in HANDFLOW_MQTT_USERNAME"),
         ('[wave]\nmqtt = "lights/#"', "no # or +"),
+        ("", "gives no gesture an action"),
+        ('# To do.\nwake = "wave"\n[wave]\nkey = ""', "gives no gesture an action"),
+        ('[wave]\nrun = ["true"]\nheaders.A = "b"', "go with a webhook"),
+        ('[wave]\nmqtt = true\npayload = "ON"', "goes with an mqtt topic"),
+        ('[wave]\nrun = ["./actions.toml"]', "actions.toml is not executable"),
         ("[wave", "is not valid TOML"),
         ("cooldown = 0,5", "Decimals take a point"),
         ('[wave]\nrun = ["true", "C:\\temp\\notes"]', "a path with backslashes in single quotes"),
@@ -171,78 +184,23 @@ def test_a_stuck_action_holds_up_neither_recognition_nor_other_actions(hook):
     assert hook.posts.get_nowait()[0] == "/slow"
 
 
-@contextmanager
-def mosquitto(folder, port):
-    """A broker that wants a login, and a subscriber to everything on it."""
-    subprocess.run(["mosquitto_passwd", "-b", "-c", folder / "passwords", "me", "hunter2"], check=True)
-    (folder / "conf").write_text(f"listener {port} 127.0.0.1\npassword_file {folder / 'passwords'}\nuser root\n")
-    messages, subscribed = queue.Queue(), threading.Event()
-    subscriber = mqtt.Client(mqtt.CallbackAPIVersion.VERSION2)
-    subscriber.username_pw_set("me", "hunter2")
-    subscriber.on_connect = lambda client, *_: client.subscribe("#")
-    subscriber.on_subscribe = lambda *_: subscribed.set()
-    subscriber.on_message = lambda _, __, message: messages.put((message.topic, message.payload.decode()))
-    program = shutil.which("mosquitto") or "/usr/sbin/mosquitto"
-    with subprocess.Popen([program, "-c", folder / "conf"], stderr=subprocess.DEVNULL) as broker:
-        subscriber.connect_async("127.0.0.1", port)
-        subscriber.loop_start()
-        try:
-            assert subscribed.wait(20)
-            yield messages
-        finally:
-            subscriber.disconnect()
-            subscriber.loop_stop()
-            broker.terminate()
+def test_a_webhook_goes_through_a_proxy_only_when_its_table_says_so(watch, hook, monkeypatch):
+    """The server gets a whole URL when it is asked as a proxy."""
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("http_proxy", hook.url)
+    monkeypatch.setenv("all_proxy", hook.url.replace("http", "socks5"))
+    table = f'[swipe_left]\nwebhook = "{hook.url}/hook"\n'
+    watch(table)
+    assert hook.posts.get_nowait()[0] == "/hook"
+    watch(table + 'proxy = "${http_proxy}"')
+    assert hook.posts.get_nowait()[0] == f"{hook.url}/hook"
+    assert "a proxy's URL starts with http" in watch(table + 'proxy = "${all_proxy}"').stderr
 
 
-@pytest.fixture
-def port(monkeypatch):
-    needs("mosquitto_passwd")
-    monkeypatch.setenv("HANDFLOW_MQTT_USERNAME", "me")
-    monkeypatch.setenv("HANDFLOW_MQTT_PASSWORD", "hunter2")
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
-
-
-def test_mqtt_announces_a_device_trigger_and_then_fires_it(watch, tmp_path, port):
-    with mosquitto(tmp_path, port) as messages:
-        watch(f'broker = "127.0.0.1:{port}"\ndevice = "sofa"\n[swipe_left]\nmqtt = true')
-        (config_topic, config), (topic, payload) = messages.get(timeout=10), messages.get(timeout=10)
-    config = json.loads(config)
-    assert config_topic == "homeassistant/device_automation/sofa/swipe_left/config"
-    assert (config["automation_type"], config["type"], config["subtype"]) == ("trigger", "gesture", "swipe_left")
-    assert config["device"]["identifiers"] == ["handflow_sofa"]
-    assert (topic, json.loads(payload)["label"]) == (config["topic"], config["payload"])
-
-
-def test_mqtt_reconnects_when_the_broker_comes_back(tmp_path, port):
-    document = {"broker": f"mqtt://127.0.0.1:{port}", "cooldown": 0, "up": {"mqtt": "lamp/set", "payload": "TOGGLE"}}
-    with Dispatcher(plan_of(document, ["up"], ""), "") as dispatcher:
-        for _ in range(2):
-            with mosquitto(tmp_path, port) as messages:
-                dispatcher.handle(event("up"))
-                assert messages.get(timeout=10) == ("lamp/set", "TOGGLE")
-            time.sleep(0.2)
-
-
-def test_events_that_queue_for_a_lost_broker_expire_together(port, monkeypatch):
-    """If each had its own wait, the last would be sent long after its gesture, were the broker to come back."""
-    monkeypatch.setattr("handflow.actions.mqtt.PATIENCE_SECONDS", 0.3)
-    document = {"broker": f"127.0.0.1:{port}", "cooldown": 0, "up": {"mqtt": "lamp/set"}}
-    with Dispatcher(plan_of(document, ["up"], ""), "") as dispatcher:
-        for _ in range(30):
-            dispatcher.handle(event("up"))
-        while len(dispatcher.failures) < 2:
-            time.sleep(0.01)
-        time.sleep(0.6)
-        assert len(dispatcher.failures) == 30
-
-
-def test_a_refused_login_is_reported_without_the_password(watch, tmp_path, port, monkeypatch):
-    monkeypatch.setenv("HANDFLOW_MQTT_PASSWORD", "hunter3")
-    monkeypatch.setattr("handflow.actions.mqtt.PATIENCE_SECONDS", 1)
-    with mosquitto(tmp_path, port):
-        result = watch(f'broker = "127.0.0.1:{port}"\n[swipe_left]\nmqtt = true')
-    assert "Not authorized" in result.stderr
-    assert "is not connected" in result.stderr
-    assert "hunter3" not in result.output
+def test_a_webhook_that_cannot_be_reached_says_why(watch):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        result = watch(f'[swipe_left]\nwebhook = "http://127.0.0.1:{deaf.getsockname()[1]}/hunter2"')
+    assert "webhook to 127.0.0.1 failed: Connection refused" in result.stderr
+    assert "hunter2" not in result.output

@@ -3,25 +3,34 @@
 import os
 import shutil
 import subprocess
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
+from typing import IO
 
 from handflow.errors import HandflowError
 from handflow.runtime.spotting import Event
 
 PATIENCE_SECONDS = 30
+QUOTED_BYTES = 1000
 
 
 class Command:
-    def __init__(self, arguments: Sequence[str], must_exist: bool) -> None:
+    """It runs in `folder`. With `quote_stderr`, what it says there goes into its error, and not to the terminal."""
+
+    def __init__(self, arguments: Sequence[str], folder: Path, must_exist: bool, quote_stderr: bool = False) -> None:
         self._name = os.path.expanduser(arguments[0])  # noqa: PTH111 (Path drops a leading ./)
-        program = shutil.which(self._name)
+        self._folder, self._quote_stderr = folder.absolute(), quote_stderr
+        wanted = str(self._folder / self._name) if os.path.dirname(self._name) else self._name  # noqa: PTH120
+        found = shutil.which(wanted)
         # Windows finds only an .exe by its bare name.
-        self._arguments, self._found = [program or self._name, *arguments[1:]], bool(program)
-        if not program and must_exist:
+        self._arguments, self._found = [str(Path(found).absolute()) if found else wanted, *arguments[1:]], bool(found)
+        if not found and must_exist:
+            if wanted != self._name and Path(wanted).is_file():
+                raise HandflowError(f"{wanted} is not executable")
             hint = "; give each argument as its own item" if " " in arguments[0] else ""
-            raise HandflowError(f"there is no program {arguments[0]}{hint}")
-        if Path(program or "").suffix.lower() in (".bat", ".cmd") and len(arguments) > 1:
+            raise HandflowError(f"there is no program {wanted}{hint}")
+        if Path(found or "").suffix.lower() in (".bat", ".cmd") and len(arguments) > 1:
             raise HandflowError(f"{arguments[0]} would pass its arguments through a shell")
 
     def __str__(self) -> str:
@@ -29,12 +38,24 @@ class Command:
         return f"run {self._name}" + ("" if self._found else " (which is not installed)")
 
     def __call__(self, event: Event) -> None:
+        if not self._quote_stderr:
+            return self._run(event, None)
+        with tempfile.TemporaryFile() as stderr:  # A pipe would stop a program that is left to run.
+            try:
+                return self._run(event, stderr)
+            except HandflowError as error:
+                stderr.seek(max(0, stderr.seek(0, os.SEEK_END) - QUOTED_BYTES))
+                raise HandflowError(error, *stderr.read().decode(errors="replace").strip().splitlines()) from None
+
+    def _run(self, event: Event, stderr: IO[bytes] | None) -> None:
         told = {"HANDFLOW_GESTURE": event.label, "HANDFLOW_SCORE": f"{event.score:.3f}"}
         # Its own session, or group on Windows, keeps Ctrl-C from cutting it short.
         process = subprocess.Popen(
             self._arguments,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
+            stderr=stderr,
+            cwd=self._folder,
             env=os.environ | told,
             start_new_session=True,
             creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),

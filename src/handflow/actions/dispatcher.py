@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Hashable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Self
 
 from handflow.actions.command import Command
@@ -61,16 +61,18 @@ class _Lane:
 
 
 class Dispatcher:
-    """Making one checks every action. Leaving its `with` block waits for those that are pending."""
+    """Making one checks every action. Leaving its `with` block waits for those that are pending.
 
-    def __init__(self, plan: Plan, place: str, dry_run: bool = False) -> None:
-        self._plan, self._dry_run = plan, dry_run
+    A `trial` tries part of a file, far from the terminal: other triggers stay, and failures quote a command's stderr.
+    """
+
+    def __init__(self, plan: Plan, place: str, dry_run: bool = False, trial: bool = False) -> None:
+        self._plan, self._dry_run, self._trial = plan, dry_run, trial
         self.failures: list[str] = []
         self._acted: dict[tuple[Hashable, str], float] = {}
         self._awake_until: dict[Hashable, float] = {}
-        triggers = [gesture for gesture, binding in plan.bindings.items() if binding.mqtt is True]
         with _naming(place):
-            self._broker = Broker(plan.settings, triggers) if any(b.mqtt for b in plan.bindings.values()) else None
+            self._broker = self._make_broker()
         self._lanes = {}
         for gesture, binding in plan.bindings.items():
             with _naming(f"{place}, [{gesture}]"):
@@ -107,13 +109,23 @@ class Dispatcher:
             lane.submit(event)
         return [str(lane.action) for lane in self._lanes[event.label]]
 
+    def _make_broker(self) -> Broker | None:
+        settings, bindings = self._plan.settings, self._plan.bindings
+        if any(binding.mqtt for binding in bindings.values()):
+            triggers = [gesture for gesture, binding in bindings.items() if binding.mqtt is True]
+            return Broker(settings, triggers, remove_other_triggers=not self._trial)
+        if settings.model_fields_set & {"broker", "device"} and not self._trial:
+            with suppress(HandflowError):  # No action needs it: it is there to remove the last triggers.
+                return Broker(settings, [])
+        return None
+
     def _actions(self, binding: Binding) -> Iterator[Action]:
         if binding.run:
-            yield Command(binding.run, must_exist=not self._dry_run)
+            yield Command(binding.run, self._plan.folder, must_exist=not self._dry_run, quote_stderr=self._trial)
         if binding.key:
             yield KeyPress(binding.key, self._dry_run)
         if binding.webhook:
-            yield Webhook(binding.webhook, binding.headers)
+            yield Webhook(binding.webhook, binding.headers, binding.proxy)
         if binding.mqtt and self._broker:
             yield Message(self._broker, self._broker.topic if binding.mqtt is True else binding.mqtt, binding.payload)
 

@@ -33,13 +33,14 @@ class Settings(pydantic.BaseModel, frozen=True, strict=True, extra="forbid"):
 
 
 class Binding(pydantic.BaseModel, frozen=True, strict=True, extra="forbid"):
-    """What one gesture does."""
+    """What one gesture does. An empty or false action is switched off."""
 
-    run: Annotated[list[str], pydantic.Field(min_length=1)] | None = None
-    key: Text | None = None
-    webhook: Text | None = None
+    run: list[str] | None = None
+    key: str | None = None
+    webhook: str | None = None
     headers: dict[str, str] = {}
-    mqtt: bool | Text = False
+    proxy: Text | None = None
+    mqtt: bool | str = False
     payload: str | None = None
     cooldown: Seconds | None = None
 
@@ -48,38 +49,49 @@ class Binding(pydantic.BaseModel, frozen=True, strict=True, extra="forbid"):
 class Plan:
     settings: Settings
     bindings: Mapping[str, Binding]
+    folder: Path = Path()  # Where commands run.
 
 
 def read_plan(path: Path, gestures: Sequence[str]) -> Plan:
     try:
-        return plan_of(tomllib.loads(read_text(path)), gestures, str(path))
+        document = tomllib.loads(read_text(path))
     except tomllib.TOMLDecodeError as error:
         raise HandflowError(
             f"{path}: is not valid TOML: {error}. Text goes in straight quotes, as does a name with spaces or "
             "accents, and in single quotes if it has backslashes. Decimals take a point, and a title starts with #"
         ) from error
+    plan = plan_of(document, gestures, str(path), path.parent if path.is_file() else Path())  # A pipe has no folder.
+    if not plan.bindings:
+        raise HandflowError(f"{path}: gives no gesture an action; add a table such as [{gestures[0]}] with one in it")
+    return plan
 
 
-def plan_of(document: Mapping[str, Any], gestures: Sequence[str], place: str) -> Plan:
+def plan_of(document: Mapping[str, Any], gestures: Sequence[str], place: str, folder: Path = Path()) -> Plan:
     settings = _table(Settings, {name: each for name, each in document.items() if not isinstance(each, dict)}, place)
     if settings.wake:
         settings = settings.model_copy(update={"wake": _spelt(settings.wake, gestures, "gesture", f"{place}, wake")})
     bindings = {}
     for name, table in document.items():
-        if isinstance(table, dict):
-            gesture, here = _spelt(name, gestures, "gesture", place), f"{place}, [{name}]"
-            if gesture in bindings:
-                raise HandflowError(f"{here}: {gesture} has two tables")
-            bindings[gesture] = binding = _table(Binding, table, here)
-            if any(map(_MANGLED_PATH.search, binding.run or ())):
-                raise HandflowError(f"{here}: run: put a path with backslashes in single quotes")
-            if not any(getattr(binding, kind) for kind in KINDS):
-                raise HandflowError(f"{here}: has no action; give it one of {', '.join(KINDS)}")
-            if (binding.headers and not binding.webhook) or (
-                binding.payload is not None and binding.mqtt in (True, False)
-            ):
-                raise HandflowError(f"{here}: headers go with a webhook, and a payload with an mqtt topic")
-    return Plan(settings, bindings)
+        if isinstance(table, dict) and (binding := _binding(table, f"{place}, [{name}]")):
+            if (gesture := _spelt(name, gestures, "gesture", place)) in bindings:
+                raise HandflowError(f"{place}, [{name}]: {gesture} has two tables")
+            bindings[gesture] = binding
+    return Plan(settings, bindings, folder)
+
+
+def _binding(table: Mapping[str, Any], place: str) -> Binding | None:
+    """None if all its actions are switched off."""
+    binding = _table(Binding, table, place)
+    given = binding.model_fields_set
+    if any(map(_MANGLED_PATH.search, binding.run or ())):
+        raise HandflowError(f"{place}: run: put a path with backslashes in single quotes")
+    if given.isdisjoint(KINDS):
+        raise HandflowError(f"{place}: has no action; give it one of {', '.join(KINDS)}")
+    if (binding.headers or binding.proxy) and "webhook" not in given:
+        raise HandflowError(f"{place}: headers and a proxy go with a webhook")
+    if binding.payload is not None and ("mqtt" not in given or binding.mqtt is True):
+        raise HandflowError(f"{place}: a payload goes with an mqtt topic")
+    return binding if any(getattr(binding, kind) for kind in KINDS) else None
 
 
 def with_secrets(text: str) -> str:
