@@ -93,9 +93,9 @@ def write_video(
     with av.open(f"file:{path}", "w", options=options) as container:
         if frames:
             stream = container.add_stream(codec, rate)
-            stream.height, stream.width = frames[0][0].shape[:2]
+            stream.codec_context.height, stream.codec_context.width = frames[0][0].shape[:2]
             stream.codec_context.time_base = Fraction(1, rate if str(path).endswith(".avi") else 1000)
-            stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+            stream.codec_context.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
             for name, value in settings.items():
                 setattr(stream.codec_context, name, value)
             if pixel_aspect:

@@ -15,7 +15,7 @@ import pytest
 from media import COMMAND, write_video
 
 from handflow.parallel import threads
-from handflow.video import decoding, live
+from handflow.video import containers, live
 from handflow.video.frame import Frame
 from handflow.video.sources import read_frames
 
@@ -85,7 +85,7 @@ def recorded(tmp_path):
 def test_a_stream_that_stalls_drops_changes_size_and_jumps_fires_only_for_a_gesture(
     commands, swipe_frames, recorded, monkeypatch, caplog
 ):
-    monkeypatch.setattr(decoding, "TIMEOUT_SECONDS", 1)
+    monkeypatch.setattr(containers, "TIMEOUT_SECONDS", 1)
     monkeypatch.setattr(live, "RETRY_SECONDS", 0.05)
     monkeypatch.setattr(live, "MOST_LAG_SECONDS", 30)  # For a busy machine.
     # Across each fault the hand is somewhere else, as if it had swiped.

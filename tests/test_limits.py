@@ -54,7 +54,11 @@ def black_png(side):
 def png_video(path, stated_side, pictures):
     with av.open(str(path), "w") as container:
         stream = container.add_stream("png", 10)
-        stream.width, stream.height, stream.pix_fmt = stated_side, stated_side, "monob"
+        stream.codec_context.width, stream.codec_context.height, stream.codec_context.pix_fmt = (
+            stated_side,
+            stated_side,
+            "monob",
+        )
         for index, picture in enumerate(pictures):
             packet = av.Packet(picture)
             packet.stream, packet.pts, packet.dts, packet.time_base = stream, index, index, 1 / stream.average_rate

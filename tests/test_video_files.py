@@ -145,6 +145,16 @@ def test_a_folder_plays_in_number_order_without_stray_files(tmp_path):
     assert times(folder, folder_fps=10)[-1] == pytest.approx(1.1)
 
 
+@pytest.mark.parametrize("flow", ["flow_x_{:05}.jpg", "y_{:05}.jpg", "flow_{:05}.png"])
+def test_pictures_of_flow_beside_the_frames_are_not_frames(tmp_path, flow):
+    folder = write_folder(tmp_path / "frames", moving_square(4))
+    (tmp_path / "flow").mkdir()
+    for index in range(3):
+        for place in (folder, tmp_path / "flow"):
+            cv2.imwrite(str(place / flow.format(index)), np.full((120, 160), 128, np.uint8))
+    assert (len(times(folder)), len(times(tmp_path / "flow"))) == (4, 3)
+
+
 def test_a_colon_in_a_name_is_not_a_protocol(tmp_path, monkeypatch):
     write_video(tmp_path / "take:1.mp4", moving_square())
     monkeypatch.chdir(tmp_path)
@@ -180,6 +190,7 @@ def test_a_truncated_file_is_refused(tmp_path, swipe_frames, name, codec, option
         ("words.txt", lambda path: path.write_text("hello there\n" * 500), "not a video"),
         ("sound.mp4", lambda path: write_video(path, [], audio_seconds=1), "only audio"),
         ("photo.mp4", lambda path: write_video(path, moving_square(1)), "only one frame"),
+        ("raw.h264", lambda path: write_video(path, moving_square()), "no timestamps"),
         ("folder", lambda path: path.mkdir(), "no frames"),
     ],
 )

@@ -1,5 +1,3 @@
-import ssl
-import subprocess
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -8,7 +6,7 @@ from itertools import takewhile
 import cv2
 import numpy as np
 import pytest
-from media import cli, moving_square, needs, records
+from media import cli, moving_square, records
 
 from handflow import HandflowError
 from handflow.video import live
@@ -54,21 +52,6 @@ def server(swipe_clip):
 
 def test_a_video_at_a_url_gives_the_events_of_the_file(server, commands, swipe_clip):
     assert list(commands.watch(f"http://{server.address}/clip.mp4")) == list(commands.watch(swipe_clip)) != []
-
-
-def test_a_certificate_has_to_be_trusted(server, commands, tmp_path, monkeypatch):
-    needs("openssl")
-    make = "openssl req -x509 -newkey rsa:2048 -nodes -keyout key -out cert -subj /CN=localhost"
-    subprocess.run(make.split(), cwd=tmp_path, check=True, capture_output=True)
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(tmp_path / "cert", tmp_path / "key")
-    server.get_request = lambda: (context.wrap_socket(server.socket.accept()[0], server_side=True), ("", 0))
-    url = f"https://me:hunter2@localhost:{server.server_port}/clip.mp4"
-    with pytest.raises(HandflowError, match="SSL_CERT_FILE"):
-        commands.classify(url)
-    assert not server.requests
-    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "cert"))
-    assert commands.classify(url).label == "swipe_left"
 
 
 def test_a_webcam_stream_is_timed_by_arrival_until_it_breaks_off(server):

@@ -50,7 +50,8 @@ for path in sys.argv[1:]:
     with av.open(path) as video, av.open(io.BytesIO(), "w", "mp4") as out:
         stream = out.add_stream("libx264", 30, {"preset": "veryfast", "crf": "21"})
         size = video.streams.video[0].width, video.streams.video[0].height
-        stream.width, stream.height = (2 * round(side * min(1, 640 / max(size)) / 2) for side in size)
+        encoder = stream.codec_context
+        encoder.width, encoder.height = (2 * round(side * min(1, 640 / max(size)) / 2) for side in size)
         for frame in video.decode(video=0):
             frame.pict_type = 0  # The encoder chooses.
             out.mux(stream.encode(frame))

@@ -83,7 +83,7 @@ class Inputs:
         if not path.exists():
             with replacing(path) as draft, av.open(draft, "w") as out:
                 stream = out.add_stream("libx264", RATE, {"preset": "superfast", "g": str(RATE)})
-                stream.width, stream.height = SIZES[size]
+                stream.codec_context.width, stream.codec_context.height = SIZES[size]
                 stream.bit_rate = round(BITS_A_PIXEL * RATE * math.prod(SIZES[size]))
                 for image in pictures(SIZES[size], label):
                     out.mux(stream.encode(av.VideoFrame.from_ndarray(image, "rgb24")))

@@ -16,6 +16,10 @@ class HandflowError(ValueError):
         return "\n".join(map(str, self.args))
 
 
+class HungUpError(HandflowError):
+    """A server closed its connection, which is also how one without a length says that it has finished."""
+
+
 class MissingWeightsError(HandflowError):
     """A pretrained backbone cannot be fetched or read."""
 

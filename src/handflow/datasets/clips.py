@@ -33,7 +33,7 @@ class Clip:
 
     def frames(self) -> Iterator[Frame]:
         count = 0
-        for frame in read_frames(self.path, self.fps, start_seconds=self.start):
+        for frame in read_frames(self.path, self.fps, start_seconds=self.start, intact=True):
             if frame.seconds > self.end:
                 break
             if frame.seconds >= self.start:

@@ -13,7 +13,7 @@ from handflow.datasets.rows import MOST_TITLE_ROWS, Row, listed_path, rows_like,
 from handflow.errors import HandflowError
 from handflow.files import read_lines
 from handflow.terms import NONE, SPLIT_NAMES, Split, folded
-from handflow.video.decoding import stated_rate
+from handflow.video.containers import stated_rate
 from handflow.video.folders import listing
 
 JESTER_FPS, IPN_FPS = 12.0, 30.0

@@ -2,6 +2,7 @@
 
 import re
 from functools import partial
+from typing import Any
 
 import av
 import cv2
@@ -52,7 +53,8 @@ class Converter:
 def _upright(image: Image, picture: av.VideoFrame) -> Image:
     """As a player shows it. PyAV's `rotation` would take a mirror for half a turn."""
     # `picture.side_data` makes a reference cycle, which would keep the picture until the next garbage collection.
-    if matrix := SideDataContainer(picture).get(Type.DISPLAYMATRIX):  # type: ignore[call-arg]
+    matrix: Any = SideDataContainer(picture).get(Type.DISPLAYMATRIX)  # type: ignore[call-arg]
+    if matrix:
         (x_from_x, y_from_x, _), (x_from_y, y_from_y, _), _ = np.frombuffer(matrix, np.int32).reshape(3, 3).tolist()
         if abs(y_from_x) > abs(x_from_x):
             image, x_from_x, y_from_y = cv2.transpose(image), x_from_y, y_from_x

@@ -16,6 +16,8 @@ from handflow.video.frame import LONGEST_SIDE, Frame, check_length, check_size, 
 
 PICTURE_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
 _PICTURE_FORMATS = ("JPEG", "PNG", "BMP", "PPM", "TIFF", "WEBP")
+# MMAction2, denseflow and TSN write flow_x_00001 or x_00001, and others flow_00001 or u_00001.
+_FLOW_NAME = re.compile(r"((.*[_-])?flow([_-]?[xyuv])?|[xyuv])[_-]?\d+([_-]?[xyuv])?", re.IGNORECASE)
 _REDUCTIONS = {8: cv2.IMREAD_REDUCED_GRAYSCALE_8, 4: cv2.IMREAD_REDUCED_GRAYSCALE_4, 2: cv2.IMREAD_REDUCED_GRAYSCALE_2}
 
 
@@ -32,7 +34,9 @@ def listing(folder: Path) -> list[Path]:
 
 
 def pictures_in(folder: Path) -> list[Path]:
-    return [path for path in listing(folder) if path.suffix.lower() in PICTURE_SUFFIXES]
+    """The frames, without the pictures of their flow that tools write beside them."""
+    pictures = [path for path in listing(folder) if path.suffix.lower() in PICTURE_SUFFIXES]
+    return [path for path in pictures if not _FLOW_NAME.fullmatch(path.stem)] or pictures
 
 
 def folder_frames(folder: Path, name: str, fps: float, finite: bool) -> Iterator[Frame]:

@@ -16,6 +16,13 @@ RETRY_SECONDS = 1.0
 _log = logging.getLogger(__name__)
 
 
+class RecordingOverError(Exception):
+    """What was read as live has turned out to be a recording, and must not be opened again."""
+
+    def __init__(self, fault: HandflowError | None) -> None:
+        self.fault = fault
+
+
 def reconnecting(frames: Iterator[Frame], reopen: Callable[[], Iterator[Frame]], name: str) -> Iterator[Frame | None]:
     """A source that has worked once is opened again whenever it stops. Its times go on by the clock.
 
@@ -34,6 +41,10 @@ def reconnecting(frames: Iterator[Frame], reopen: Callable[[], Iterator[Frame]],
                 lost = False
                 yield frame
             raise HandflowError(f"{name}: has ended")
+        except RecordingOverError as over:
+            if over.fault:
+                raise over.fault from None
+            return
         except HandflowError as error:
             if latest < 0:
                 raise
@@ -51,16 +62,18 @@ def _opened_later(reopen: Callable[[], Iterator[Frame]]) -> Iterator[Frame]:
     yield from reopen()
 
 
-def freshest(frames: Iterator[Frame | None]) -> Iterator[Frame]:
+def freshest(frames: Iterator[Frame | None], keep_early: bool = False) -> Iterator[Frame]:
     """Reads on a thread of its own, and drops frames that have waited too long for the caller.
 
-    The wait is by the clock, so frames that a network delivers in a burst are all kept.
+    The wait is by the clock, so frames that a network delivers in a burst are all kept. With `keep_early`, a frame
+    that comes ahead of its time, as those of a recording do, starts to wait only at that time.
     """
     waiting: deque[tuple[float, Frame]] = deque()  # With when each arrived.
     news, over = threading.Condition(), threading.Event()
     failures: list[Exception] = []
 
     def read() -> None:
+        origin = time.monotonic()
         try:
             for frame in frames:
                 if over.is_set():
@@ -68,10 +81,11 @@ def freshest(frames: Iterator[Frame | None]) -> Iterator[Frame]:
                 if frame is None:
                     continue
                 with news:
-                    if len(waiting) >= MOST_WAITING_FRAMES:
+                    if len(waiting) >= MOST_WAITING_FRAMES and not over.is_set():
                         news.wait(waiting[0][0] + MOST_LAG_SECONDS - time.monotonic())
-                    waiting.append((time.monotonic(), frame))
-                    while len(waiting) > MOST_WAITING_FRAMES or waiting[0][0] < waiting[-1][0] - MOST_LAG_SECONDS:
+                    now = time.monotonic()
+                    waiting.append((max(now, origin + frame.seconds) if keep_early else now, frame))
+                    while len(waiting) > MOST_WAITING_FRAMES or waiting[0][0] < now - MOST_LAG_SECONDS:
                         waiting.popleft()
                     news.notify()
         except Exception as error:
@@ -95,7 +109,9 @@ def freshest(frames: Iterator[Frame | None]) -> Iterator[Frame]:
                 news.notify()
             yield frame
     finally:
-        over.set()
+        with news:
+            over.set()
+            news.notify()
         reader.join(timeout=1)  # So that the camera is free again when we return.
     if failures:
         raise failures[0]

@@ -1,17 +1,19 @@
 """One way in for every kind of source."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+import time
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from handflow.errors import HandflowError
 from handflow.terms import FOLDER_FPS
 from handflow.urls import is_url, redacted
 from handflow.video.cameras import camera_frames, is_camera
-from handflow.video.decoding import file_frames, url_frames
+from handflow.video.decoding import Kind, Needs, file_frames, url_frames
 from handflow.video.folders import folder_frames
 from handflow.video.frame import Frame, check_length
 from handflow.video.live import freshest, reconnecting
+from handflow.video.replays import PlayOnce
 
 Source = str | os.PathLike[str] | int
 
@@ -47,18 +49,22 @@ def read_frames(
     start_seconds: float = 0,
     reconnect: bool = True,
     spacing_seconds: float = 0,
+    intact: bool = False,
 ) -> Iterator[Frame]:
     """Frames in order, timed from the first. With `finite`, a source that is too long for a clip is refused.
 
     Frames before `start_seconds` may be left out, and so may those that a caller ignores if it uses only frames that
-    are `spacing_seconds` apart. With `reconnect`, a camera or live stream never ends.
+    are `spacing_seconds` apart. With `reconnect`, a camera or live stream never ends. Damage to a recording is an
+    error after its last frame or, with `intact`, where it is met.
     """
     if not isinstance(source, str | os.PathLike | int):
         raise HandflowError(
             f"a source is a path, a URL or a camera, not {type(source).__name__}; push arrays to a stream"
         )
     name, count = display_name(source), 0
-    for frame in _open(source, name, folder_fps, finite, start_seconds, reconnect, spacing_seconds):
+    for frame in _open(
+        source, name, folder_fps, reconnect, Needs(finite, start_seconds, spacing_seconds, intact or finite)
+    ):
         if finite:  # A header may not say.
             check_length(frame.seconds, name)
         count += 1
@@ -68,28 +74,32 @@ def read_frames(
         raise HandflowError(f"{name}: has {'only one frame' if count else 'no frames'}, so there is no motion to see")
 
 
-def _open(
-    source: Source,
-    name: str,
-    folder_fps: float,
-    finite: bool,
-    start_seconds: float,
-    reconnect: bool,
-    spacing_seconds: float,
-) -> Iterator[Frame]:
-    def live(frames: Iterator[Frame], reopen: Callable[[], Iterator[Frame]]) -> Iterator[Frame]:
-        return freshest(reconnecting(frames, reopen, name) if reconnect else frames)
-
+def _open(source: Source, name: str, folder_fps: float, reconnect: bool, needs: Needs) -> Iterator[Frame]:
     if _is_url(source):
-        frames, is_live = url_frames(str(source).strip(), name, finite)
-        return live(frames, lambda: url_frames(str(source).strip(), name, finite)[0]) if is_live else frames
+        return _open_url(str(source).strip(), name, reconnect, needs.finite)
     if isinstance(source, int) or is_camera(source):
-        if finite:
+        if needs.finite:
             raise HandflowError(f"{name}: a camera has no end; use watch")
-        return live(camera_frames(source, name), lambda: camera_frames(source, name))
+        frames = camera_frames(source, name)
+        return freshest(reconnecting(frames, lambda: camera_frames(source, name), name) if reconnect else frames)
     if not os.path.exists(source):  # noqa: PTH110 (Path.exists raises for a name that is too long, and takes "" for ".")
         raise HandflowError(f"{name}: no such file or folder")
     path = Path(source)
     if path.is_dir():
-        return folder_frames(path, name, folder_fps, finite)
-    return file_frames(path, name, finite, start_seconds, spacing_seconds)
+        return folder_frames(path, name, folder_fps, needs.finite)
+    return file_frames(path, name, needs)
+
+
+def _open_url(url: str, name: str, reconnect: bool, finite: bool) -> Iterator[Frame]:
+    asked = time.monotonic()
+    frames, kind = url_frames(url, name, finite)
+    if kind is Kind.RECORDING:
+        return frames
+
+    def reopen() -> Iterator[Frame]:
+        return url_frames(url, name, finite)[0]
+
+    if kind is Kind.LIVE:
+        return freshest(reconnecting(frames, reopen, name) if reconnect else frames)
+    once = PlayOnce(frames, reopen, asked)
+    return freshest(reconnecting(once.frames, once.reopen, name) if reconnect else frames, keep_early=True)

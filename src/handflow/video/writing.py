@@ -28,7 +28,7 @@ def video_writer(path: Path, signed: bool = False) -> Iterator[Callable[[Image, 
     def write(image: Image, seconds: float) -> None:
         nonlocal last_tick
         if last_tick < 0:
-            stream.height, stream.width = (side + side % 2 for side in image.shape[:2])
+            encoder.height, encoder.width = (side + side % 2 for side in image.shape[:2])
         picture = av.VideoFrame.from_ndarray(image, "rgb24")
         picture.pts = last_tick = max(last_tick + 1, round(seconds / _TICK))
         picture.time_base = _TICK
@@ -38,8 +38,9 @@ def video_writer(path: Path, signed: bool = False) -> Iterator[Callable[[Image, 
         if signed:
             container.metadata["comment"] = SIGNATURE
         stream = container.add_stream("libx264", 30, {"preset": "veryfast", "crf": "21"})
-        stream.pix_fmt, stream.codec_context.time_base = "yuv420p", _TICK
-        stream.codec_context.thread_count = 1  # The same bytes on any number of cores.
+        encoder = stream.codec_context
+        encoder.pix_fmt, encoder.time_base = "yuv420p", _TICK
+        encoder.thread_count = 1  # The same bytes on any number of cores.
         try:
             yield write
         except (KeyboardInterrupt, GeneratorExit, HandflowError) as error:
