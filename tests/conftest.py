@@ -12,6 +12,7 @@ from handflow.simulate.gestures import Gesture
 SLOWEST_GROUPS = (
     "test_teaching",
     "test_studio_page",
+    "test_studio_firefox",
     "test_footage",
     "test_papers",
     "test_docs",

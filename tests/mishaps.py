@@ -79,7 +79,8 @@ class Recording:
         project = self.project
         project.add_file("new", self.clip, True)
         project.add_sketch("new", [(0, 0), (1, 1)])
-        bindings.save_binding(project.actions, bindings.BindingForm(gesture="new", key="b"))
+        for key in "bc":  # A second run must have something to change, or it would write nothing.
+            bindings.save_binding(project.actions, bindings.BindingForm(gesture="new", key=key))
         if (project.folder / "old" / self.first.name).exists():
             project.restore(project.remove(project.relabel(self.first, "other")))
 

@@ -13,8 +13,8 @@ from playwright.sync_api import sync_playwright
 
 
 @contextmanager
-def running_studio(folder):
-    command = [sys.executable, "-m", "handflow", "studio", folder, "--port", "0", "--no-browser"]
+def running_studio(folder, browser="--no-browser"):
+    command = [sys.executable, "-m", "handflow", "studio", folder, "--port", "0", browser]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         link = re.search(r"http\S+", process.stdout.readline())[0]
         try:

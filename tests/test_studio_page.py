@@ -1,3 +1,4 @@
+import re
 import tomllib
 
 import pytest
@@ -86,10 +87,11 @@ def test_without_a_camera_files_sketches_and_actions_still_work(studio, swipe_cl
         expect(page.locator("#takes .glyph")).to_have_count(1)
 
         page.locator("#takes select").last.select_option("none")
+        page.get_by_role("button", name=re.compile("^Move")).click()
         expect(page.locator("#takes li")).to_have_count(1)
-        page.locator("#takes button").click()
+        page.get_by_role("button", name="Remove").click()
         expect(page.locator("#takes li")).to_have_count(0)
-        page.get_by_role("button", name="Undo").last.click()
+        page.get_by_role("button", name="Undo").click()
         expect(page.locator("#takes li")).to_have_count(1)
         page.keyboard.press("Control+z")
         expect(page.locator("#takes li")).to_have_count(2)
@@ -105,7 +107,7 @@ def test_without_a_camera_files_sketches_and_actions_still_work(studio, swipe_cl
         page.get_by_role("tab", name="Act").click()
         page.get_by_label("run for wave").fill(f"touch '{tmp_path}/it worked'")
         page.get_by_label("Test wave").click()
-        expect(page.locator("#toasts")).to_contain_text("Done: run touch")
+        expect(page.locator("#bindings")).to_contain_text("Done: run touch")
         page.get_by_label("Act only after").select_option("circle_cw")
         with page.expect_download() as download:
             page.get_by_role("button", name="Download the actions file").click()

@@ -1,9 +1,17 @@
 import base64
+import io
 import json
+import os
 import socket
+import sys
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 
 import cv2
 import httpx
+import PIL.Image
 import pytest
 from media import moving_square, write_video
 from studio_rig import running_studio
@@ -12,6 +20,11 @@ from websockets.sync.client import connect
 
 import handflow
 from handflow.datasets.layouts import read_dataset
+from handflow.studio import door
+from handflow.studio.footage import EventFootage, Picture
+from handflow.studio.progress import OverallProgress
+from handflow.studio.wording import for_page
+from handflow.workflows.holding_out import CHECKING
 
 
 @pytest.fixture(scope="module")
@@ -132,7 +145,8 @@ def test_editing_actions_keeps_their_spelling_their_privacy_and_a_gesture_called
     assert (forms["settings"]["broker"], forms["bindings"]["wake"]["key"]) == ("a", "b")
     api.put("actions/settings", json={"broker": "c"}).raise_for_status()
     api.put("actions/binding", json={"gesture": "Wake", "key": "d"}).raise_for_status()
-    assert (path.read_text(), path.stat().st_mode & 0o777) == ('Broker = "c"\n[wake]\nKey = "d"\n', 0o600)
+    assert path.read_bytes().decode() == '\ufeffBroker = "c"\r\n[wake]\r\nKey = "d"\r\n'
+    assert path.stat().st_mode & 0o777 == 0o600
 
 
 def test_files_that_a_file_manager_leaves_are_no_takes(api, studio):
@@ -167,3 +181,102 @@ def test_a_kill_while_recording_loses_no_saved_take(tmp_path, swipe_frames):
     clips = read_dataset(tmp_path).clips
     assert saved["name"] in [clip.path.name for clip in clips]
     assert all(len(list(clip.frames())) > 44 for clip in clips)
+
+
+def test_the_browser_is_started_with_a_link_that_holds_no_token_and_works_once(tmp_path, monkeypatch):
+    (browser := tmp_path / "browser").write_text(
+        f'#!/bin/sh\necho "$1" > {tmp_path}/draft; mv {tmp_path}/draft {tmp_path}/link'
+    )
+    browser.chmod(0o700)
+    monkeypatch.setenv("BROWSER", str(browser))
+    with running_studio(tmp_path / "project", "--browser") as studio:
+        while not (tmp_path / "link").exists():
+            time.sleep(0.05)
+        link = (tmp_path / "link").read_text().strip()
+        assert link.startswith(f"{studio.url}/")
+        assert studio.token not in link
+        places = [httpx.get(each, timeout=60).headers["location"] for each in (f"{link}x", link, link)]
+    assert places == ["/", f"/#{studio.token}", "/"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere, other users do not see the link")
+def test_that_link_is_of_no_use_to_another_user(monkeypatch):
+    with socket.create_server(("127.0.0.1", 0)) as server, socket.create_connection(server.getsockname()) as visitor:
+        ends, entrance = (visitor.getsockname(), server.getsockname()), door.Door()
+        assert door._owner(*ends) == os.getuid()
+        with monkeypatch.context() as patch:
+            patch.setattr(door, "_owner", lambda *_: os.getuid() + 1)
+            assert not entrance.admits(entrance.path, *ends)
+        assert entrance.admits(entrance.path, *ends)
+
+
+def test_a_false_event_s_take_has_neither_its_neighbours_nor_frames_from_after_a_pause():
+    footage, numbers = EventFootage(), []
+    events = {20: (1.0, 1.8), 30: (2.2, 2.8), 40: (3.3, 3.8)}  # Start and end, by the tenth of a second that fires.
+    for tenth in (*range(42), *range(3000, 3010)):
+        footage.add_picture(Picture(type="frame", seconds=tenth / 10, jpeg=b""))
+        if tenth in events:
+            numbers.append(footage.add_event(handflow.Event("wave", 1, *events[tenth], tenth / 10)))
+    spans = [(kept[0].seconds, kept[-1].seconds) for kept in map(footage.take, numbers)]
+    assert spans == [(0.5, 2.2), (2.0, 3.3), (3.0, 4.1)]
+
+
+def test_a_long_take_s_preview_lasts_as_long_as_it_does(api, studio):
+    (studio.folder / "slow").mkdir()
+    frames = moving_square() * 25
+    write_video(studio.folder / "slow" / "a.mp4", [(image, n / 10) for n, (image, _) in enumerate(frames)])
+    film = PIL.Image.open(io.BytesIO(api.get("take/film", params={"gesture": "slow", "name": "a.mp4"}).content))
+    film.seek(film.n_frames - 1)
+    film.load()
+    assert film.info["timestamp"] > 49_000
+    assert film.n_frames < len(frames)
+
+
+def test_a_webhook_s_test_claims_no_more_than_that_it_was_sent(api, studio):
+    class Indifferent(BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            self.send_response(200)
+            self.end_headers()
+
+    with HTTPServer(("127.0.0.1", 0), Indifferent) as server:
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        (studio.folder / "actions.toml").write_text(f'[wave]\nwebhook = "http://127.0.0.1:{server.server_port}/any"')
+        assert api.post("actions/test", json={"gesture": "wave"}).json() == ["Sent: webhook to 127.0.0.1"]
+
+
+def test_teaching_s_refusal_names_the_take_and_no_option(tmp_path, swipe_clip):
+    for gesture, content in (("good", swipe_clip.read_bytes()), ("bad", b"junk")):
+        (tmp_path / gesture).mkdir()
+        (tmp_path / gesture / "a.mp4").write_bytes(content)
+    with running_studio(tmp_path) as studio:
+        url, headers = f"{studio.url}/api/teaching", {"authorization": f"Bearer {studio.token}"}
+        httpx.post(url, json={"base": ""}, headers=headers, timeout=60).raise_for_status()
+        while (status := httpx.get(url, headers=headers, timeout=60).json())["state"] == "running":
+            time.sleep(0.2)
+    assert status["text"].startswith("bad/a.mp4: is not a video")
+    assert "--" not in status["text"]
+
+
+@pytest.mark.parametrize(
+    ("error", "shown"),
+    [
+        ("only one class, a; add another, or use --from commands", "Only one class, a; add another"),
+        (
+            "the backbone b cannot be loaded (offline); give --backbone a name",
+            "The backbone b cannot be loaded (offline)",
+        ),
+        ("p/up/a --b.mp4: has no video", "up/a --b.mp4: has no video"),
+        (OSError(28, "No space left on device", "p/up"), "up: No space left on device"),
+    ],
+)
+def test_errors_are_worded_for_the_page(error, shown):
+    assert for_page(error, Path("p")) == shown
+
+
+@pytest.mark.parametrize("phases", [[CHECKING, "Learning"], ["Learning"]])
+def test_teaching_s_bar_only_grows_and_ends_nearly_full(phases):
+    progress, stages = OverallProgress(), ["Reading clips", "Reading clips", "Rehearsing", "Training"]
+    shares = [progress.advance(phase, stage, done, 4) for phase in phases for stage in stages for done in range(1, 5)]
+    assert shares == sorted(set(shares))
+    assert 0.9 < shares[-1] <= 1

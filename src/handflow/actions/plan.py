@@ -67,7 +67,8 @@ def read_plan(path: Path, gestures: Sequence[str]) -> Plan:
 
 
 def plan_of(document: Mapping[str, Any], gestures: Sequence[str], place: str, folder: Path = Path()) -> Plan:
-    settings = _table(Settings, {name: each for name, each in document.items() if not isinstance(each, dict)}, place)
+    given = {name: each for name, each in document.items() if not isinstance(each, dict) and each != ""}
+    settings = _table(Settings, given, place)
     if settings.wake:
         settings = settings.model_copy(update={"wake": _spelt(settings.wake, gestures, "gesture", f"{place}, wake")})
     bindings = {}

@@ -12,15 +12,20 @@ from handflow.terms import TemplateKind
 from handflow.video.frame import Frame
 
 PREVIEW_SIDE, PREVIEW_FPS, PREVIEW_SECONDS = 200, 12, 12
+MOST_PREVIEW_FRAMES = 360
 _PICTURE_QUALITY = (cv2.IMWRITE_WEBP_QUALITY, 80)
 
 
-def small_frames(clip: Clip) -> list[Frame]:
+def small_frames(clip: Clip, most_seconds: float = PREVIEW_SECONDS) -> list[Frame]:
+    """A long clip gets a lower frame rate."""
     frames: list[Frame] = []
+    spacing = 0.9 / PREVIEW_FPS
     for frame in clip.frames():
-        if frames and frame.seconds - frames[0].seconds > PREVIEW_SECONDS and len(frames) > 1:
+        if frames and frame.seconds - frames[0].seconds > most_seconds and len(frames) > 1:
             break
-        if not frames or frame.seconds - frames[-1].seconds > 0.9 / PREVIEW_FPS:
+        if len(frames) > MOST_PREVIEW_FRAMES:
+            frames, spacing = frames[::2], 2 * spacing
+        if not frames or frame.seconds - frames[-1].seconds > spacing:
             shape = frames[0].image.shape if frames else frame.image.shape
             size = [max(16, round(side * PREVIEW_SIDE / max(shape))) for side in shape[1::-1]]
             frames.append(

@@ -9,29 +9,30 @@ from typing import Annotated, Any, Literal
 
 import pydantic
 from fastapi import Body, Depends, FastAPI, Request, Response, WebSocket, WebSocketDisconnect
-from fastapi.responses import FileResponse, JSONResponse
+from fastapi.responses import FileResponse, JSONResponse, RedirectResponse
 from fastapi.staticfiles import StaticFiles
 
-from handflow.datasets.clips import Clip
 from handflow.errors import HandflowError
-from handflow.evaluation.previews import animation, small_frames, template_picture
 from handflow.extras import need
 from handflow.files import draft_of
 from handflow.runtime.model import Model, load
 from handflow.runtime.model_file import read_model_file
 from handflow.simulate.given_paths import read_paths
-from handflow.studio import bindings
+from handflow.studio import bindings, previews
+from handflow.studio.door import Door
 from handflow.studio.guard import PROTOCOL, UPLOADS, Guard
 from handflow.studio.live import Session
-from handflow.studio.project import Project, Take
+from handflow.studio.project import Project, Take, revision_of
 from handflow.studio.teacher import Teacher
-from handflow.terms import BUILT_IN_MODELS, TemplateKind
+from handflow.studio.wording import for_page
+from handflow.terms import BUILT_IN_MODELS
 
 PAGE = Path(__file__).with_name("page")
 LARGEST_UPLOAD_MB = 500
 OWN_MODEL = "mine"
 
 Field = Annotated[str, Body(embed=True)]
+Seconds = Annotated[float, pydantic.Field(ge=0, allow_inf_nan=False)]
 Named = Annotated[Take, Depends()]
 
 
@@ -40,7 +41,12 @@ class SketchForm(pydantic.BaseModel):
     points: list[tuple[pydantic.FiniteFloat, pydantic.FiniteFloat]] = pydantic.Field(max_length=5000)
 
 
-def create_app(project: Project, token: str, port: int) -> FastAPI:
+class TrimForm(pydantic.BaseModel):
+    start: Seconds
+    end: Seconds
+
+
+def create_app(project: Project, token: str, port: int, door: Door) -> FastAPI:
     teacher = Teacher()
 
     @asynccontextmanager
@@ -58,7 +64,7 @@ def create_app(project: Project, token: str, port: int) -> FastAPI:
     @app.exception_handler(HandflowError)
     @app.exception_handler(OSError)
     def refuse(_: Request, error: Exception) -> Response:
-        return JSONResponse({"detail": str(error)}, 400)
+        return JSONResponse({"detail": for_page(error, project.folder)}, 400)
 
     def model_path(name: str) -> str | Path:
         if name not in (*BUILT_IN_MODELS, OWN_MODEL):
@@ -72,8 +78,19 @@ def create_app(project: Project, token: str, port: int) -> FastAPI:
     def page() -> Response:
         return FileResponse(PAGE / "index.html")
 
+    @app.get("/open/{ticket}")
+    async def enter(request: Request) -> Response:
+        admitted = door.admits(request.url.path, request.scope["client"], request.scope["server"])
+        return RedirectResponse(f"/#{token}" if admitted else "/", 303)
+
+    @app.get("/api/revision")
+    def revision() -> str:
+        """The page asks often, to follow other tabs and editors."""
+        return f"{project.revision()} {teacher.status['state']}"
+
     @app.get("/api/project")
     def describe() -> dict[str, Any]:
+        about: dict[str, Any] = {"revision": revision(), "model_revision": revision_of(project.model)}
         models, faults = {}, {}
         for name in (*[OWN_MODEL] * project.model.exists(), *BUILT_IN_MODELS):
             try:
@@ -83,13 +100,15 @@ def create_app(project: Project, token: str, port: int) -> FastAPI:
                     "paths": {k: v[0] for k, v in manifest.paths.items() if v},
                 }
             except HandflowError as error:
-                faults["model"] = str(error)
+                faults["model"] = for_page(error, project.folder)
         try:
             need("train")
         except HandflowError as error:
             faults["teach"] = str(error)
-        limits = {"upload_mb": LARGEST_UPLOAD_MB}
-        return {"folder": str(project.folder), "takes": project.takes(), "models": models, "faults": faults} | limits
+        about |= {"folder": str(project.folder.absolute()), "upload_mb": LARGEST_UPLOAD_MB, "acting": []}
+        with suppress(HandflowError):  # Act says what is wrong with the file.
+            about["acting"] = bindings.gestures_in(project.actions)
+        return about | {"takes": project.takes(), "models": models, "faults": faults}
 
     @app.websocket("/api/live")
     async def live(socket: WebSocket) -> None:
@@ -106,7 +125,7 @@ def create_app(project: Project, token: str, port: int) -> FastAPI:
         project.forget(name)
 
     @app.post(UPLOADS)
-    async def upload(request: Request, gesture: str, mirrored: bool = False) -> Take:
+    async def upload(request: Request, gesture: str, mirrored: bool = False, name: str = "The file") -> Take:
         too_large = HandflowError(f"The file is larger than the limit of {LARGEST_UPLOAD_MB} MB.")
         if int(request.headers.get("content-length", 0)) > LARGEST_UPLOAD_MB * 10**6:
             raise too_large
@@ -118,7 +137,7 @@ def create_app(project: Project, token: str, port: int) -> FastAPI:
             try:
                 return await asyncio.to_thread(project.add_file, gesture, path, mirrored)
             except HandflowError as error:
-                raise HandflowError(str(error).replace(f"{path}:", "It")) from error
+                raise HandflowError(str(error).replace(str(path), name)) from error
 
     @app.post("/api/sketches")
     def add_sketch(form: SketchForm) -> Take:
@@ -129,13 +148,26 @@ def create_app(project: Project, token: str, port: int) -> FastAPI:
         points: list[list[float]] = read_paths(project.path_of(take), take.gesture)[0].points.tolist()
         return points
 
-    @app.get("/api/take/{picture}")
-    def preview(picture: Literal["film", "template"], take: Named) -> Response:
-        frames = small_frames(Clip(project.path_of(take), take.gesture))
-        return Response(
-            animation(frames) if picture == "film" else template_picture(frames, TemplateKind.OFMT),
-            media_type="image/webp",
-        )
+    @app.get("/api/take/film")
+    def film(take: Named) -> Response:
+        return Response(previews.film(project.path_of(take)), media_type="image/webp")
+
+    @app.get("/api/take/template")
+    def template(take: Named) -> Response:
+        return Response(previews.template(project.path_of(take)), media_type="image/webp")
+
+    @app.get("/api/take/still")
+    def still(take: Named, seconds: Seconds) -> Response:
+        return Response(previews.still(project.path_of(take), seconds), media_type="image/jpeg")
+
+    @app.get("/api/take/length")
+    def length(take: Named) -> float:
+        return previews.length_seconds(project.path_of(take))
+
+    @app.post("/api/take/trim")
+    def trim(take: Named, span: TrimForm) -> dict[str, Take | str]:
+        trimmed, ticket = project.trim(take, span.start, span.end)
+        return {"take": trimmed, "ticket": ticket}
 
     @app.post("/api/take/relabel")
     def relabel(take: Named, to: Field) -> Take:
@@ -150,7 +182,9 @@ def create_app(project: Project, token: str, port: int) -> FastAPI:
         return project.restore(ticket)
 
     @app.post("/api/teaching")
-    def teach(base: Annotated[Literal["commands", "shapes", "digits", ""], Body(embed=True)]) -> None:
+    def teach(base: Field) -> None:
+        if base not in (*BUILT_IN_MODELS, ""):
+            raise HandflowError(f"There is no built-in model {base}.")
         teacher.start(project.folder, project.model, base)
 
     @app.get("/api/teaching")
@@ -165,6 +199,10 @@ def create_app(project: Project, token: str, port: int) -> FastAPI:
     def actions() -> dict[str, Any]:
         return bindings.read_forms(project.actions)
 
+    @app.get("/api/actions/check")
+    def check_actions(model: str) -> None:
+        bindings.check_fit(project.actions, read_model_file(model_path(model)).manifest.labels[1:])
+
     @app.put("/api/actions/binding")
     def save_binding(form: bindings.BindingForm) -> None:
         bindings.save_binding(project.actions, form)
@@ -174,8 +212,11 @@ def create_app(project: Project, token: str, port: int) -> FastAPI:
         bindings.save_settings(project.actions, form)
 
     @app.post("/api/actions/test")
-    def try_binding(gesture: Field) -> list[str]:
-        return bindings.try_binding(project.actions, gesture)
+    def try_binding(gesture: Field) -> Response:
+        try:
+            return JSONResponse(bindings.try_binding(project.actions, gesture))
+        except HandflowError as error:  # It may quote a command, whose words must stay as they are.
+            return JSONResponse({"detail": str(error)}, 400)
 
     @app.get("/api/download/{which}")
     def download(which: Literal["model", "actions"]) -> Response:

@@ -20,7 +20,7 @@ _RESPONSE_HEADERS = {
 
 
 class Guard:
-    """Only the page's own files are served without the token.
+    """Only the page's own files and the door are served without the token.
 
     The token is never a cookie, because a browser sends those to every port of the machine, whoever listens there.
     """
@@ -47,7 +47,7 @@ class Guard:
         host = headers.get("host")
         if host not in self._hosts or headers.get("origin", f"http://{host}") != f"http://{host}":
             return "The studio answers only its own page."
-        if scope["type"] == "http" and (scope["path"] == "/" or scope["path"].startswith("/page/")):
+        if scope["type"] == "http" and (scope["path"] == "/" or scope["path"].startswith(("/page/", "/open/"))):
             return None
         # A browser cannot add a header to a WebSocket, but it can offer protocols.
         offered = [headers.get("authorization", "").removeprefix("Bearer "), *scope.get("subprotocols", ())]

@@ -9,9 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
-import cv2
+import numpy as np
 import pydantic
 
+from handflow.datasets.clips import Clip
 from handflow.datasets.folders import clips_in, sketches_in, subfolders
 from handflow.errors import HandflowError
 from handflow.files import replacing
@@ -44,12 +45,16 @@ class Project:
     def takes(self) -> dict[str, list[str]]:
         return {each.name: [path.name for path in _takes_in(each)] for each in subfolders(self.folder)}
 
+    def revision(self) -> str:
+        """Changes whenever a take, the model or the actions file does, whoever changes it."""
+        return " ".join(map(revision_of, (self.folder, self.model, self.actions, *subfolders(self.folder))))
+
     def path_of(self, take: Take) -> Path:
         folder = next((each for each in subfolders(self.folder) if each.name == take.gesture), None)
         for path in _takes_in(folder) if folder else ():
             if path.name == take.name:
                 return path
-        raise HandflowError(f"{take.gesture} has no take {take.name}")
+        raise HandflowError(f"The take {take.name} is no longer in {take.gesture}.")
 
     def gesture_folder(self, name: str) -> Path:
         """Made if need be. Names that differ only in letter case are one gesture."""
@@ -70,7 +75,7 @@ class Project:
         """Only a gesture without takes. Its folder may hold other files, such as .DS_Store, which are kept."""
         folder = self.gesture_folder(gesture)
         if _takes_in(folder):
-            raise HandflowError(f"{gesture} still has takes.")
+            raise HandflowError(f"The gesture {gesture} still has takes.")
         self._move(folder, self.folder / TRASH / _stamp())
 
     def add_file(self, gesture: str, path: Path, mirrored: bool) -> Take:
@@ -82,29 +87,36 @@ class Project:
             raise HandflowError(_TOO_LONG)
         return self.add_video(gesture, read_frames(path), mirrored)
 
-    def add_video(self, gesture: str, frames: Iterable[Frame], mirrored: bool = False) -> Take:
+    def add_video(self, gesture: str, frames: Iterable[Frame], mirrored: bool = False, stem: str = "") -> Take:
         """Every take is stored as an unmirrored camera would have seen it."""
-        with self._new_take(gesture, ".mp4") as (take, draft), video_writer(draft) as write:
+        with self._new_take(gesture, f"{stem or _stamp()}.mp4") as (take, draft), video_writer(draft) as write:
             first, count = None, 0
             for count, frame in enumerate(frames, 1):
                 first = frame.seconds if first is None else first
                 if frame.seconds - first > LONGEST_TAKE_SECONDS or count > LONGEST_TAKE_SECONDS * FASTEST_TAKE_FPS:
                     raise HandflowError(_TOO_LONG)
-                write(cv2.flip(frame.image, 1) if mirrored else frame.image, frame.seconds - first)
+                write(np.ascontiguousarray(frame.image[:, ::-1]) if mirrored else frame.image, frame.seconds - first)
             if count < 3:
-                raise HandflowError("The camera gave too few frames.")
+                raise HandflowError("A take needs at least three frames.")
         return take
 
     def add_sketch(self, gesture: str, points: Sequence[tuple[float, float]]) -> Take:
         if len(set(points)) < 2:
             raise HandflowError("Draw a longer stroke.")
         line = " ".join(f"{x:.4f},{y:.4f}" for x, y in points)
-        with self._new_take(gesture, ".svg") as (take, draft):
+        with self._new_take(gesture, f"{_stamp()}.svg") as (take, draft):
             draft.write_text(
                 '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 1 1" width="300" height="300">'
                 f'<polyline points="{line}" fill="none" stroke="black" stroke-width="0.01"/></svg>\n'
             )
         return take
+
+    def trim(self, take: Take, start: float, end: float) -> tuple[Take, str]:
+        """Gives the shorter take, and the ticket that restores the whole one."""
+        path = self.path_of(take)
+        stem = f"{path.stem[:40]}-{secrets.token_hex(3)}"  # It keeps its place among the takes.
+        trimmed = self.add_video(take.gesture, Clip(path, take.gesture, start, end).frames(), stem=stem)
+        return trimmed, self.remove(take)
 
     def relabel(self, take: Take, gesture: str) -> Take:
         return self._move(self.path_of(take), self.gesture_folder(gesture))
@@ -123,8 +135,8 @@ class Project:
         raise HandflowError("That take is no longer among the removed ones.")
 
     @contextmanager
-    def _new_take(self, gesture: str, suffix: str) -> Iterator[tuple[Take, Path]]:
-        path = self.gesture_folder(gesture) / f"{_stamp()}{suffix}"
+    def _new_take(self, gesture: str, name: str) -> Iterator[tuple[Take, Path]]:
+        path = self.gesture_folder(gesture) / name
         with replacing(path, durable=True) as draft:
             yield Take(path.parent.name, path.name), draft
 
@@ -136,6 +148,13 @@ class Project:
                 target = target.with_stem(f"{source.stem}-{_stamp()}")
             source.rename(target)
         return Take(folder.name, target.name)
+
+
+def revision_of(path: Path) -> str:
+    with suppress(OSError):
+        status = path.stat()
+        return f"{status.st_mtime_ns}:{status.st_size}"
+    return "missing"
 
 
 def _takes_in(folder: Path) -> list[Path]:

@@ -2,7 +2,6 @@
 
 import secrets
 import socket
-import tempfile
 import threading
 import webbrowser
 from collections.abc import Callable
@@ -12,6 +11,7 @@ import uvicorn
 
 from handflow.errors import HandflowError
 from handflow.studio.api import create_app
+from handflow.studio.door import Door
 from handflow.studio.guard import LARGEST_MESSAGE_BYTES
 from handflow.studio.project import Project
 
@@ -20,19 +20,17 @@ USUAL_PORT = 8642  # A browser remembers the camera's permission for each port.
 
 def serve(folder: Path, port: int | None, browser: bool, announce: Callable[[str], None]) -> None:
     """Until Ctrl-C. `announce` is given the link, with its token."""
-    project, token = Project(folder), secrets.token_urlsafe(24)
-    with _listener(port) as listener, tempfile.TemporaryDirectory() as private:
+    project, token, door = Project(folder), secrets.token_urlsafe(24), Door()
+    with _listener(port) as listener:
         port = listener.getsockname()[1]
-        link = f"http://127.0.0.1:{port}/#{token}"
-        announce(link)
+        origin = f"http://127.0.0.1:{port}"
+        announce(f"{origin}/#{token}")
         if browser:
-            # Every user of the machine can read a command line, so the browser is given a private file, not the link.
-            door = Path(private, "studio.html")
-            door.write_text(f'<meta http-equiv="refresh" content="0; url={link}">')
-            threading.Thread(target=webbrowser.open, args=(door.as_uri(),), daemon=True).start()
+            threading.Thread(target=webbrowser.open, args=(origin + door.path,), daemon=True).start()
         config = uvicorn.Config(
-            create_app(project, token, port),
+            create_app(project, token, port, door),
             log_level="warning",
+            proxy_headers=False,  # Or a visitor could name any socket as their own at the door.
             ws_max_size=LARGEST_MESSAGE_BYTES,
             ws_per_message_deflate=False,
             timeout_graceful_shutdown=5,

@@ -15,6 +15,7 @@ from typing import Any
 
 from handflow.errors import HandflowError
 from handflow.extras import need
+from handflow.studio.wording import for_page
 
 
 class Teacher:
@@ -70,17 +71,22 @@ def _main(project: str, model: str, base: str) -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     threading.Thread(target=interrupt_when_stdin_closes, daemon=True).start()
     try:
+        from handflow.studio.progress import OverallProgress
         from handflow.workflows.holding_out import check_then_train
         from handflow.workflows.training import Request
 
+        overall = OverallProgress()
+
         def progress(phase: str, stage: str, done: int, total: int, remark: str) -> None:
-            say(state="running", phase=phase, stage=stage, done=done, total=total)
+            share = overall.advance(phase, stage, done, total)
+            say(state="running", phase=phase, stage=stage, done=done, total=total, share=share)
 
         trained, scorecard = check_then_train(Path(project), Path(model), Request(base=base or None), progress)
         answers = [{"gesture": a.clip.label, "name": a.clip.path.name, "answer": a.label} for a in scorecard.answers]
-        say(state="done", gestures=trained.labels, notes=trained.outcome.notes, answers=answers)
+        notes = [for_page(note, Path(project)) for note in trained.outcome.notes]
+        say(state="done", gestures=trained.labels, notes=notes, answers=answers)
     except (HandflowError, OSError) as error:
-        say(state="failed", text=str(error))
+        say(state="failed", text=for_page(error, Path(project)))
     except KeyboardInterrupt:
         say(state="cancelled")
 

@@ -15,6 +15,8 @@ from handflow.workflows.evaluating import Judge
 from handflow.workflows.runs import run_folder
 from handflow.workflows.training import Request, Trained, train, train_on, with_sketches
 
+CHECKING = "Checking on held-out takes"
+
 
 def check_then_train(
     data: Path, out: Path, request: Request, progress: Callable[[str, str, int, int, str], None]
@@ -28,7 +30,7 @@ def check_then_train(
     scorecard = Scorecard()
     if any(clip.label != NONE for clip in held):
         with run_folder(out.resolve()) as folder:
-            checking, trial = partial(progress, "Checking on held-out takes"), folder / f"trial{SUFFIX}"
+            checking, trial = partial(progress, CHECKING), folder / f"trial{SUFFIX}"
             train_on(without(seen, held), [], trial, with_sketches(request, dataset), checking)
             scorecard, _ = Judge.of(trial, request.view).classify_all(held, checking)
             trial.unlink()

@@ -3,10 +3,11 @@
 import "./act.js";
 import "./teach.js";
 import "./try.js";
-import { $, toast } from "./dom.js";
+import { recall, remember } from "./choices.js";
+import { $, setOptions, toast } from "./dom.js";
 import { cancelTake } from "./record.js";
 import { announce, connect, on, state } from "./server.js";
-import { undoLast } from "./takes.js";
+import { undoLast } from "./undo.js";
 
 const tabs = [...document.querySelectorAll("[role=tab]")];
 const nameOf = (tab) => tab.getAttribute("aria-controls");
@@ -24,6 +25,7 @@ function go(name) {
 
 function chooseModel(name) {
   state.model = $("model").value = name;
+  remember("model", name);
   announce("model");
 }
 
@@ -37,11 +39,15 @@ tabs.forEach((tab, index) => {
 
 addEventListener("keydown", (event) => {
   if (event.key === "Escape") return cancelTake();
-  if ($("pad").open || event.target.matches("select, input:not([type=radio], [type=checkbox])")) return;
-  if (event.ctrlKey || event.metaKey || event.altKey) return void (event.key === "z" && undoLast());
+  if (document.querySelector("dialog[open]") || event.target.matches("input:not([type=radio], [type=checkbox])")) return;
+  if ((event.ctrlKey || event.metaKey) && event.key === "z" && state.tab === "record") undoLast();
+  if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("select")) return;
   if (/^[1-4]$/.test(event.key)) tabs[event.key - 1].click();
   if (event.key.toLowerCase() === "r" && state.tab === "record") $("shoot").click();
 });
+// The second click of a double click would land on whatever has taken the first one's place.
+const isRepeated = ({ detail, target }) => detail > 1 && target.closest("button:not(#undo)");
+addEventListener("click", (event) => isRepeated(event) && (event.preventDefault(), event.stopPropagation()), { capture: true });
 addEventListener("unhandledrejection", ({ reason }) => toast(reason.message, { bad: true }));
 
 $("model").onchange = () => chooseModel($("model").value);
@@ -49,10 +55,10 @@ on("go", go);
 on("taught", () => chooseModel("mine"));
 on("project", () => {
   const names = Object.keys(state.project.models);
-  $("model").replaceChildren(...names.map((name) => new Option(name === "mine" ? "my gestures" : name, name, false, name === state.model)));
+  setOptions($("model"), names.map((name) => [name, name === "mine" ? "my gestures" : name]));
   if (names.includes(state.model)) return;
   if (state.project.faults.model) toast(state.project.faults.model, { bad: true });
-  chooseModel(names[0]);
+  chooseModel(names.includes(recall("model")) ? recall("model") : names[0]);
 });
 
 await connect();

@@ -15,11 +15,26 @@ export function notice(target, text) {
   target.hidden = !text;
 }
 
-export function toast(text, { bad = false, undo } = {}) {
+// As the server compares names.
+export const folded = (name) => name.normalize().trim().replace(/\s+/g, " ").toLowerCase();
+
+// Putting the same children back would take the focus from them.
+export function setChildren(parent, children) {
+  const same = children.length === parent.children.length && children.every((each, index) => each === parent.children[index]);
+  if (!same) parent.replaceChildren(...children);
+}
+
+// From pairs of value and text. What is chosen stays chosen, and an open menu stays open.
+export function setOptions(select, pairs) {
+  if (JSON.stringify(pairs) === JSON.stringify([...select.options].map(({ value, textContent }) => [value, textContent]))) return;
+  const chosen = select.value;
+  select.replaceChildren(...pairs.map(([value, text]) => new Option(text, value, false, value === chosen)));
+}
+
+export function toast(text, { bad = false } = {}) {
   const note = element("div", { className: bad ? "toast bad" : "toast" }, text);
-  if (undo) note.append(element("button", { className: "small", onclick: () => (note.remove(), undo()) }, "Undo"));
-  $("toasts").replaceChildren(...[...$("toasts").children].slice(-2), note);
-  setTimeout(() => note.remove(), bad || undo ? 10000 : 3000);
+  $("toasts").append(note);
+  setTimeout(() => note.remove(), bad ? 10000 : 3000);
 }
 
 // A small drawing of a path, with a dot where it starts and an arrowhead near its end.

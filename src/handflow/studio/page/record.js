@@ -1,10 +1,12 @@
 // Record: naming gestures, and adding takes from the camera, files or sketches.
 
 import { camera } from "./camera.js";
+import { recall, remember } from "./choices.js";
 import { $, counted, element, notice, toast } from "./dom.js";
 import { call, on, refresh, send, state } from "./server.js";
 import { sketch } from "./sketchpad.js";
 import { showTakes, takesOf } from "./takes.js";
+import { upload } from "./uploads.js";
 
 const NONE = "none";
 const COUNT_FROM = 3;
@@ -22,7 +24,7 @@ function show() {
   $("gestures").replaceChildren(...gestures.map((name) => choice(name, name === none)));
   if (hadFocus) $("gestures").querySelector(":checked")?.focus();
   $("ways").disabled = !chosen;
-  $("shoot").disabled = !camera.live;
+  $("shoot").disabled = !camera.live || !state.connected;
   $("shoot").firstChild.textContent = shooting ? "Cancel " : "Record a take ";
   $("sketch").disabled = chosen === none;
   $("record-hint").textContent = !chosen
@@ -36,9 +38,14 @@ function show() {
   if (state.tab === "record") showTakes(chosen, gestures);
 }
 
+function choose(gesture) {
+  chosen = gesture;
+  remember("gesture", gesture);
+}
+
 function choice(name, isNone) {
   const radio = element("input", { type: "radio", name: "gesture", checked: name === chosen });
-  radio.onchange = () => ((chosen = name), show());
+  radio.onchange = () => (choose(name), show());
   const count = takesOf(name).length;
   const forget = element("button", { className: "small", ariaLabel: `Delete ${name}` }, "Delete");
   forget.onclick = () => call("DELETE", "gestures", { body: { name } }).then(refresh);
@@ -66,50 +73,64 @@ export function cancelTake() {
   setShooting(null);
 }
 
-async function upload(files) {
-  if (!chosen) return toast("Name a gesture first.", { bad: true });
-  const query = { gesture: chosen, mirrored: $("mirrored").checked };
-  for (const file of [...files]) {
-    try {
-      if (file.size > state.project.upload_mb * 1e6) throw new Error(`It is over the limit of ${state.project.upload_mb} MB.`);
-      toast(`Adding ${file.name}…`);
-      await call("POST", "uploads", { query, body: file });
-      await refresh();
-    } catch (error) {
-      toast(`${file.name}: ${error.message}`, { bad: true });
-    }
-  }
+function abandonTake(cause) {
+  if (shooting) toast(`${cause}, so the take was not recorded.`, { bad: true });
+  cancelTake();
+  show();
+}
+
+const destination = () => ({ gesture: chosen, mirrored: $("mirrored").checked });
+
+function addDropped(items) {
+  if (items.length && (state.tab !== "record" || !chosen)) return toast("Choose a gesture in Record first.", { bad: true });
+  for (const item of items) upload(item.getAsFile(), destination(), item.webkitGetAsEntry()?.isDirectory);
 }
 
 $("new-gesture").onsubmit = async (event) => {
   event.preventDefault();
-  chosen = await call("POST", "gestures", { body: { name: $("gesture-name").value } });
+  const added = await call("POST", "gestures", { body: { name: $("gesture-name").value } });
   $("gesture-name").value = "";
   await refresh();
+  choose(added);
+  show();
   $(camera.live ? "shoot" : "sketch").focus();
 };
 $("shoot").onclick = () => (shooting ? cancelTake() : countDown(chosen, COUNT_FROM));
 $("sketch").onclick = async () => {
-  const points = await sketch(chosen);
-  if (points) await call("POST", "sketches", { body: { gesture: chosen, points } }).then(refresh);
+  const gesture = chosen;
+  const points = await sketch(gesture);
+  if (points) await call("POST", "sketches", { body: { gesture, points } }).then(refresh);
 };
 $("choose").onclick = () => $("files").click();
-$("files").onchange = () => upload($("files").files).then(() => ($("files").value = ""));
+$("files").onchange = () => {
+  for (const file of $("files").files) upload(file, destination());
+  $("files").value = "";
+};
+$("length").onchange = () => remember("length", $("length").value);
+$("mirrored").onchange = () => remember("mirrored", $("mirrored").checked);
 for (const type of ["dragover", "dragleave", "drop"]) {
   addEventListener(type, (event) => {
     event.preventDefault();
     document.body.classList.toggle("dropping", type === "dragover");
-    if (type === "drop" && state.tab === "record") upload(event.dataTransfer.files);
+    if (type === "drop") addDropped([...event.dataTransfer.items].filter(({ kind }) => kind === "file"));
   });
 }
 
 on("saved", ({ gesture }) => {
   if (shooting === true) setShooting(null);
-  toast(state.tab === "try" ? "Kept as an example of no gesture. Teach again to use it." : `Saved a take of ${gesture}.`);
+  toast(`Saved a take of ${gesture}.`);
   refresh();
 });
 on("error", ({ text }) => (cancelTake(), toast(text, { bad: true })));
 on("camera", () => (camera.live || cancelTake(), show()));
 on("tab", () => (cancelTake(), show()));
-on("connected", cancelTake);
+on("connected", show);
+on("disconnected", () => abandonTake("The studio stopped"));
+// A hidden page gets no frames.
+document.addEventListener("visibilitychange", () => document.hidden && abandonTake("The page was hidden"));
+on("opened", () => {
+  chosen = recall("gesture");
+  $("length").value = recall("length") ?? $("length").value;
+  $("mirrored").checked = recall("mirrored");
+});
 on("project", show);

@@ -1,6 +1,7 @@
 // Teach: progress, and then how the held-out takes fared.
 
-import { $, counted, element, notice } from "./dom.js";
+import { recall, remember } from "./choices.js";
+import { $, counted, element, folded, notice, setOptions } from "./dom.js";
 import { announce, call, on, refresh, state } from "./server.js";
 
 const POLL_MILLISECONDS = 300;
@@ -14,6 +15,32 @@ function obstacle(stocked) {
   return null;
 }
 
+const builtIns = () => Object.keys(state.project.models).filter((name) => name !== "mine");
+const gesturesOf = (model) => state.project.models[model]?.gestures ?? [];
+const without = (names, others) => names.filter((name) => !others.map(folded).includes(folded(name)));
+
+// Read from the model, so that it is right in any browser, and for a model that was taught elsewhere.
+function baseOfMine() {
+  const borrowed = without(gesturesOf("mine"), Object.keys(state.project.takes));
+  const isKept = (gestures) => !without(gestures, gesturesOf("mine")).length && without(gestures, borrowed).length < gestures.length;
+  return builtIns().find((name) => isKept(gesturesOf(name))) ?? "";
+}
+
+function showBase() {
+  setOptions($("base"), [["", "no other gestures"], ...builtIns().map((name) => [name, `the built-in ${name}`])]);
+  const chosen = recall("base");
+  $("base").value = chosen?.after === state.project.model_revision ? chosen.base : baseOfMine();
+}
+
+function losses(stocked) {
+  const known = [...stocked.map(([name]) => name), ...gesturesOf($("base").value)];
+  const [lost, orphans] = [gesturesOf("mine"), state.project.acting].map((names) => without(names, known).join(", "));
+  return [
+    lost && `Teaching now would drop ${lost} from your model.`,
+    orphans && `The actions file uses ${orphans}, which teaching leaves out. Change that in Act, or handflow watch will refuse the file.`,
+  ];
+}
+
 function show() {
   if (!state.project) return;
   const stocked = Object.entries(state.project.takes).filter(([, takes]) => takes.length);
@@ -21,13 +48,14 @@ function show() {
   $("stock").textContent = stocked.map(([name, takes]) => `${name}: ${counted(takes.length, "take")}`).join(" · ");
   const news = { failed: status.text, cancelled: "Cancelled. Your takes and any earlier model are as they were." }[status.state];
   notice($("teach-problem"), obstacle(stocked) ?? news);
+  notice($("teach-losses"), obstacle(stocked) ? null : losses(stocked).filter(Boolean).join("\n"));
   $("teach-problem").classList.toggle("bad", status.state === "failed");
-  $("start-teaching").disabled = running || Boolean(obstacle(stocked));
+  $("start-teaching").disabled = running || !state.connected || Boolean(obstacle(stocked));
   $("base").disabled = running;
   $("cancel-teaching").hidden = $("learning").hidden = !running;
   $("phase").textContent = status.phase ?? "";
   $("step").textContent = status.stage ? `${status.stage}, ${status.done} of ${status.total}` : "";
-  if (status.total) Object.assign($("progress"), { max: status.total, value: status.done });
+  if (status.stage) $("progress").value = status.share;
   else $("progress").removeAttribute("value");
   $("outcome").hidden = status.state !== "done";
 }
@@ -56,17 +84,26 @@ function showOutcome({ answers, notes }) {
 }
 
 async function poll() {
-  clearTimeout(timer);
+  const latest = await call("GET", "teaching");
   const wasRunning = status.state === "running";
-  status = await call("GET", "teaching");
+  if (latest.state === "done" && JSON.stringify(latest) !== JSON.stringify(status)) showOutcome(latest);
+  status = latest;
+  clearTimeout(timer);
   if (status.state === "running") timer = setTimeout(poll, POLL_MILLISECONDS);
-  if (status.state === "done") showOutcome(status);
   if (status.state === "done" && wasRunning) await refresh().then(() => announce("taught"));
   show();
 }
 
 $("start-teaching").onclick = () => call("POST", "teaching", { body: { base: $("base").value } }).then(poll);
 $("cancel-teaching").onclick = () => call("DELETE", "teaching").then(poll);
-$("base").onchange = show;
-on("project", show);
-on("connected", poll);
+$("base").onchange = () => {
+  remember("base", { base: $("base").value, after: state.project.model_revision });
+  show();
+};
+on("project", () => (showBase(), show(), poll()));
+on("connected", show);
+on("disconnected", () => {
+  clearTimeout(timer);
+  if (status.state === "running") status = { state: "cancelled" };
+  show();
+});

@@ -1,7 +1,7 @@
 // Try: the hand's trail, the scores and the events.
 
 import { camera } from "./camera.js";
-import { $, element, glyph } from "./dom.js";
+import { $, element, glyph, toast } from "./dom.js";
 import { announce, on, send, state } from "./server.js";
 
 const TRAIL_SECONDS = 1;
@@ -75,10 +75,12 @@ on("result", ({ seconds, scores, hand, events }) => {
   events.forEach(logEvent);
   requestAnimationFrame(() => notePace(seconds));
 });
-on("connected", () => {
-  // The server has forgotten the frames of earlier events.
+on("kept", () => toast("Kept as an example of no gesture. Teach again to use it."));
+on("disconnected", () => {
+  // The server forgets the frames of earlier events.
   for (const button of $("events").querySelectorAll("button")) button.disabled = true;
-  useModel();
 });
+on("connected", useModel);
+on("retaught", () => state.model === "mine" && useModel());
 on("tab", useModel);
 on("model", useModel);
