@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from handflow.arrays import Floats, Image
+from handflow.errors import HandflowError
 
 
 class DenseFlow:
@@ -25,6 +26,8 @@ class DenseFlow:
 
 def tv_l1(earlier: Image, later: Image) -> Floats:
     """With OpenCV's default settings: how far each pixel of `earlier` goes."""
+    if not hasattr(cv2, "optflow"):
+        raise HandflowError("TV-L1 flow needs OpenCV's contrib modules; replace your OpenCV with opencv-contrib-python")
     return cv2.optflow.DualTVL1OpticalFlow.create().calc(earlier, later, None)  # type: ignore[call-overload,no-any-return]
 
 

@@ -25,6 +25,7 @@ from handflow.errors import HandflowError
 from handflow.files import replacing
 from handflow.parallel import cores
 from handflow.terms import Progress
+from handflow.training.devices import has_gpu
 from handflow.training.lesson import ACCURACY, LOSS, UNSEEN, Lesson
 from handflow.training.team import Team
 
@@ -107,7 +108,7 @@ def fit(
         warnings.filterwarnings("ignore", module="lightning")
         trainer = lightning.Trainer(
             max_epochs=len(rounds),
-            accelerator="cuda" if torch.cuda.is_available() else "cpu",
+            accelerator="cuda" if has_gpu() else "cpu",
             devices=team.on_this_machine,
             num_nodes=team.size // team.on_this_machine,
             strategy="ddp" if team.size > 1 else "auto",
@@ -153,7 +154,7 @@ def forget_checkpoints(folder: Path) -> None:
 def _loader(batches: Batches, numbers: range) -> DataLoader[Any]:
     """A GPU would wait for one process to make its batches. On a CPU, the network needs every core."""
     # Batches are closures over a whole dataset, which only a forked process can share.
-    workers = min(8, cores() - 1) * (torch.cuda.is_available() and sys.platform == "linux")
+    workers = min(8, cores() - 1) * (has_gpu() and sys.platform == "linux")
     # With its own generator it leaves the seed alone, whenever Lightning chooses to start it.
     return DataLoader(
         _Numbered(batches, numbers),
@@ -186,11 +187,11 @@ def _share_checkpoint(path: Path, team: Team) -> None:
 
 
 def _precision(lesson: Lesson) -> Literal["bf16-mixed", "32-true"]:
-    return "bf16-mixed" if (lesson.mixed_precision or torch.cuda.is_available()) and has_fast_bfloat16() else "32-true"
+    return "bf16-mixed" if (lesson.mixed_precision or has_gpu()) and has_fast_bfloat16() else "32-true"
 
 
 def has_fast_bfloat16() -> bool:
     """Where it is emulated, it is slower than float32."""
-    if torch.cuda.is_available():
+    if has_gpu():
         return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return bool(torch.cpu.get_capabilities().get("avx512_bf16"))

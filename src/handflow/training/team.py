@@ -30,8 +30,10 @@ class Team:
             return own
         import torch
 
+        from handflow.training.devices import has_gpu
+
         self.gather(None)
-        total = own.cuda() if torch.cuda.is_available() else own
+        total = own.cuda() if has_gpu() else own
         torch.distributed.all_reduce(total)
         return total.cpu()
 
@@ -51,10 +53,12 @@ class Team:
         import torch
         from torch import distributed
 
+        from handflow.training.devices import has_gpu
+
         if not distributed.is_initialized():
-            if torch.cuda.is_available():
+            if has_gpu():
                 torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
-            backend = "nccl" if torch.cuda.is_available() and distributed.is_nccl_available() else "gloo"
+            backend = "nccl" if has_gpu() and distributed.is_nccl_available() else "gloo"
             # One process may decode its share for hours longer than another.
             distributed.init_process_group(backend, timeout=timedelta(hours=24))
         everyone = [own] * self.size

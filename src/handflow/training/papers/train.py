@@ -18,6 +18,7 @@ from handflow.errors import HandflowError
 from handflow.networks.registry import ClipScorer, build
 from handflow.networks.settings import TwoStreamSettings
 from handflow.terms import NONE, Architecture
+from handflow.training.devices import has_gpu
 from handflow.training.export import write_clip_model
 from handflow.training.job import Job, Outcome
 from handflow.training.loop import fit, has_fast_bfloat16
@@ -111,7 +112,7 @@ def _train_part(job: Job, part: Part, classes: Sequence[str]) -> tuple[nn.Module
 
 def _frozen_maps(job: Job, part: Part, network: Any, sampler: Sampler, seen: Sequence[Checked]) -> Reader:
     """Frozen backbones see each clip in a few variations, once, and the cache keeps their maps."""
-    schedule, device = part.schedule, "cuda" if torch.cuda.is_available() else "cpu"
+    schedule, device = part.schedule, "cuda" if has_gpu() else "cpu"
     weights = hashlib.sha256(b"".join(each.numpy().tobytes() for each in network.spatial.state_dict().values()))
     shape = part.network.model_dump(include={"flow_depth", "min_max", "stage", "grid", "focus"})
     variety = schedule.model_dump(include={"degrees", "shift", "shear", "zoom", "jitter", "mixed_precision"})

@@ -12,6 +12,7 @@ import torch
 from handflow.networks.stream import GestureHead, MotionEncoder, encode_many
 from handflow.simulate.corpus import Take
 from handflow.terms import Progress
+from handflow.training.devices import has_gpu
 from handflow.training.loop import fit, has_fast_bfloat16
 from handflow.training.teaching.lesson import Manner, TeachingLesson
 from handflow.training.teaching.rows import batch_of, source_of
@@ -23,7 +24,7 @@ TAKES_AT_ONCE = 64
 
 @torch.no_grad()
 def encoded(encoder: MotionEncoder, takes: Sequence[Take]) -> list[Trace]:
-    device = "cuda" if torch.cuda.is_available() else "cpu"
+    device = "cuda" if has_gpu() else "cpu"
     traces, encoder = [], copy.deepcopy(encoder).to(device)
     for first in range(0, len(takes), TAKES_AT_ONCE):
         some = takes[first : first + TAKES_AT_ONCE]
