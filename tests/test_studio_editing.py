@@ -1,5 +1,6 @@
 """A person edits in the page, while other things happen to the project."""
 
+import json
 import shutil
 import tomllib
 from types import SimpleNamespace
@@ -190,6 +191,25 @@ def test_each_dropped_file_shows_its_progress_and_a_refusal_stays(studio, tmp_pa
     expect(page.locator("#uploads .grow")).to_have_text(
         ["empty.mp4: the file is empty", "holiday is a folder. Open it, and drop the videos that are in it."]
     )
+
+
+def test_each_hand_is_drawn_where_it_is_with_its_own_trail(studio):
+    """The camera's picture is 160 by 120."""
+    page, sockets = studio.open("Act"), []
+    page.route_web_socket("**/api/live", lambda socket: sockets.append(socket))
+    page.reload()
+    expect(page.locator("#act")).to_be_visible()
+    page.get_by_role("tab", name="Try").click()
+    expect(page.locator("#no-camera")).to_be_hidden()
+    for step, y in enumerate((0.1, 0.5)):
+        hands = [{"id": 4, "x": 0.25, "y": y, "size": 0.2}, {"id": 7, "x": 0.7, "y": y, "size": 0.4}]
+        sockets[0].send(
+            json.dumps({"type": "result", "seconds": step / 10, "scores": {}, "hands": hands, "events": []})
+        )
+    inked = "([x, y]) => document.getElementById('trail').getContext('2d').getImageData(x, y, 1, 1).data[3] > 0"
+    for ring_or_trail in ([52, 60], [136, 60], [40, 24], [112, 24]):
+        page.wait_for_function(inked, arg=ring_or_trail)
+    assert not any(page.evaluate(inked, place) for place in ([76, 12], [76, 36], [52, 12], [124, 60]))
 
 
 def test_a_second_tab_follows_the_first_and_a_stopped_studio_ends_the_recording(studio):

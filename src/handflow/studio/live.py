@@ -109,7 +109,8 @@ class Session:
     async def _answer(self, stream: Stream, picture: Picture) -> None:
         fired = await asyncio.to_thread(stream.take, picture.frame())
         events = [{"id": self._footage.add_event(event), **asdict(event)} for event in fired]
-        result = {"type": "result", "seconds": picture.seconds, "scores": stream.scores, "hand": stream.hand}
+        hands = [{"id": 0, "x": x, "y": y, "size": 0} for x, y in filter(None, [stream.hand])]
+        result = {"type": "result", "seconds": picture.seconds, "scores": stream.scores, "hands": hands}
         await self._socket.send_json(result | {"events": events})
 
     async def _reporting(self, work: Callable[[], Awaitable[None]]) -> None:

@@ -1,20 +1,18 @@
-// Try: the hand's trail, the scores and the events.
+// Try: the hands, the scores and the events.
 
 import { camera } from "./camera.js";
 import { $, element, glyph, toast } from "./dom.js";
+import { clearHands, drawHands } from "./hands.js";
 import { announce, on, send, state } from "./server.js";
 
-const TRAIL_SECONDS = 1;
 const EVENTS_SHOWN = 30;
 
-const pen = $("trail").getContext("2d");
 let bars = new Map();
-let trail = [];
 let lags = [];
 
 function useModel() {
   send({ type: "use", model: state.tab === "try" ? state.model : null });
-  pen.reset();
+  clearHands();
   $("pace").textContent = "";
   const { gestures = [], paths = {} } = state.project?.models[state.model] ?? {};
   const ways = new Map(Object.entries(paths));
@@ -24,24 +22,6 @@ function useModel() {
       element("li", {}, glyph(ways.get(label)), element("span", {}, label), element("div", { className: "bar" }, bars.get(label))),
     ),
   );
-}
-
-function drawTrail(seconds, hand) {
-  const { videoWidth: width, videoHeight: height } = $("video");
-  if (pen.canvas.width !== width || pen.canvas.height !== height) Object.assign(pen.canvas, { width, height });
-  trail = trail.filter((point) => point.seconds > seconds - TRAIL_SECONDS);
-  if (hand) {
-    const last = trail.at(-1);
-    const follows = last?.seconds > seconds - 0.2;
-    const [x, y] = [hand[0] * width, hand[1] * height];
-    trail.push(follows ? { seconds, x: (x + 2 * last.x) / 3, y: (y + 2 * last.y) / 3, last: [last.x, last.y] } : { seconds, x, y });
-  }
-  pen.clearRect(0, 0, width, height);
-  Object.assign(pen, { strokeStyle: "#3ce6a0", lineCap: "round" });
-  for (const point of trail.filter((each) => each.last)) {
-    pen.lineWidth = (width / 70) * (1.1 - (seconds - point.seconds) / TRAIL_SECONDS);
-    pen.stroke(new Path2D(`M${point.last}L${point.x},${point.y}`));
-  }
 }
 
 function logEvent({ id, label, score }) {
@@ -68,10 +48,10 @@ function notePace(seconds) {
   lags = [];
 }
 
-on("result", ({ seconds, scores, hand, events }) => {
+on("result", ({ seconds, scores, hands, events }) => {
   if (state.tab !== "try") return;
   for (const [label, bar] of bars) bar.style.transform = `scaleX(${scores[label] ?? 0})`;
-  drawTrail(seconds, hand);
+  drawHands(seconds, hands);
   events.forEach(logEvent);
   requestAnimationFrame(() => notePace(seconds));
 });
