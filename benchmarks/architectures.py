@@ -13,9 +13,9 @@ from pathlib import Path
 from handflow.datasets.layouts import read_dataset
 from handflow.datasets.splits import folds, for_learning, without
 from handflow.evaluation.metrics import Scorecard
+from handflow.papers.mobilenet_lstm.protocol import seconds_a_gesture
 from handflow.terms import NONE, Architecture, View
 from handflow.workflows.cross_validation import trained_once
-from handflow.workflows.reproduce.mobilenet_lstm import seconds_a_gesture
 from handflow.workflows.training import Request
 
 

@@ -17,7 +17,10 @@ import torch
 
 import handflow
 from handflow.motion.clip_inputs import read_clip
-from handflow.networks.registry import ClipScorer, build
+from handflow.papers.export import write_clip_model
+from handflow.papers.mobilenet_lstm.protocol import BACKBONES
+from handflow.papers.recipes import recipe_for
+from handflow.papers.scorer import ClipScorer, build
 from handflow.runtime.graph import Graph
 from handflow.runtime.model_file import read_model_file
 from handflow.simulate.camera import Shot
@@ -26,11 +29,8 @@ from handflow.simulate.clips import write_scene
 from handflow.simulate.gestures import vocabulary
 from handflow.simulate.scenes import Stage
 from handflow.terms import Architecture, RecipeName, View
-from handflow.training.export import write_clip_model
-from handflow.training.papers.recipes import recipe_for
 from handflow.training.quantising import quantised
 from handflow.video.sources import read_frames
-from handflow.workflows.reproduce.mobilenet_lstm import BACKBONES
 
 LABELS = ["none", *"abcdef"]
 PIPELINES = {

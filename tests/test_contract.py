@@ -19,8 +19,9 @@ from handflow.motion.inputs import MotionReader
 from handflow.motion.looks import Looker
 from handflow.networks.appearance import LookStep
 from handflow.networks.backbones import Backbone
-from handflow.networks.registry import ClipScorer, build
-from handflow.networks.settings import C3DSettings, TemplateSettings, TwoStreamSettings
+from handflow.papers.c3d_ofmt.recipe import C3DSettings, TemplateSettings
+from handflow.papers.mobilenet_lstm.recipe import TwoStreamSettings
+from handflow.papers.scorer import ClipScorer, build
 from handflow.runtime.model_file import read_model_file
 from handflow.terms import Architecture
 from handflow.training.export import read_stream_step

@@ -235,7 +235,7 @@ def test_other_inputs_or_another_encoder_are_never_served_old_entries(tmp_path, 
         Cache().fetch(key_of(tmp_path), lambda: made.append(name) or {"values": np.ones(1)})
         return bool(made), run_key()
 
-    names = "motion/inputs.py", "cli/app.py", "motion/inputs.py", "models/commands.handflow", "networks/c3d.py"
+    names = "motion/inputs.py", "cli/app.py", "motion/inputs.py", "models/commands.handflow", "papers/c3d_ofmt/c3d.py"
     try:
         remade, runs = zip(*map(after_changing, names), strict=True)
     finally:

@@ -6,8 +6,13 @@ from media import cli, moving_square, records, write_video
 
 import handflow
 from handflow.motion.clip_inputs import ClipInput, read_clip
-from handflow.networks.registry import build
-from handflow.networks.settings import C3DSettings, TwoStreamSettings
+from handflow.papers.augmentation import augmented
+from handflow.papers.c3d_ofmt.recipe import C3DSettings, best_share
+from handflow.papers.mobilenet_lstm import protocol as mobilenet_lstm
+from handflow.papers.mobilenet_lstm.recipe import TwoStreamSettings
+from handflow.papers.recipes import recipe_for
+from handflow.papers.scorer import build
+from handflow.papers.task import ClipTask
 from handflow.runtime.model_file import read_model_file
 from handflow.simulate.camera import Shot
 from handflow.simulate.chance import Chance
@@ -16,12 +21,8 @@ from handflow.simulate.gestures import vocabulary
 from handflow.simulate.scenes import Stage
 from handflow.terms import Architecture, RecipeName
 from handflow.training.loop import has_fast_bfloat16
-from handflow.training.papers.augmentation import augmented
-from handflow.training.papers.lesson import ClipLesson
-from handflow.training.papers.recipes import best_share, recipe_for
 from handflow.video.frame import Frame
 from handflow.video.writing import write_picture
-from handflow.workflows.reproduce import mobilenet_lstm
 
 
 def paper(architecture):
@@ -97,7 +98,7 @@ def test_the_two_stream_network_comes_near_the_paper_s_size():
 )
 def test_the_paper_s_learning_rates(architecture, rates):
     schedule = paper(architecture).schedule
-    lesson = ClipLesson(torch.nn.Linear(1, 1), schedule, None, epoch_steps=7, steps=7 * schedule.epochs)
+    lesson = ClipTask(torch.nn.Linear(1, 1), schedule, None, epoch_steps=7, steps=7 * schedule.epochs)
     assert {epoch: schedule.rate * lesson.rate_share(7 * epoch + 3) for epoch in rates} == pytest.approx(rates)
     assert schedule.epochs == max(rates) + 1
 

@@ -13,6 +13,7 @@ MOST_GESTURES = 1000
 # Given names become folders and spreadsheet cells.
 NAME_PATTERN = r"^\w([\w .-]{0,62}\w)?$"
 NAME_RULE = "use letters and digits, with only spaces, dots or dashes between them"
+DEFAULT_BACKBONE = "mobilenetv2_100.ra_in1k"
 FOLDER_FPS = 15.0  # A folder of frames has no timestamps.
 
 Progress = Callable[[str, int, int, str], None]  # A stage, how much of it is done, out of how much, and a remark.

@@ -163,16 +163,17 @@ def reproduce(
     with Failures():
         need("train")
         from handflow.datasets.layouts import read_dataset
+        from handflow.papers.c3d_ofmt import protocol as c3d_ofmt
+        from handflow.papers.mobilenet_lstm import protocol as mobilenet_lstm
         from handflow.workflows import training
-        from handflow.workflows.reproduce import c3d_ofmt, mobilenet_lstm
-        from handflow.workflows.reproduce.study import Study
+        from handflow.workflows.reproducing import KeptStudy
 
         if paper is Paper.MOBILENET_LSTM and (second or run_folds or folds != 10):
             raise HandflowError("--second, --folds and --run-folds are for c3d-ofmt")
         request = training.Request(Architecture(paper), view, seed, recipe=recipe, settings=settings_from(changes))
         dataset, other = read_dataset(data, folder_fps), read_dataset(second, folder_fps) if second else None
         with progress_bars() as progress:
-            study = Study(out or Path(f"reproduced-{paper}"), request, grouped, progress)
+            study = KeptStudy(out or Path(f"reproduced-{paper}"), request, grouped, progress)
             if paper is Paper.C3D_OFMT:
                 c3d_ofmt.reproduce(study, dataset, other, folds, run_folds or folds)
             else:

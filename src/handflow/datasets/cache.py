@@ -23,7 +23,7 @@ _RELEASE = version("handflow")
 _PACKAGE = Path(__file__).parent.parent
 # What turns a clip into an entry, the built-in encoder included. A change to a network alone keeps the entries.
 MEASURING_CODE = ("video", "motion", "datasets", "simulate", "runtime", "models", "training/teaching")
-TRAINING_CODE = (*MEASURING_CODE, "networks", "training")
+TRAINING_CODE = (*MEASURING_CODE, "networks", "training", "papers")
 _SHELVES, _BLOCK_BYTES = 256, 4096
 _LAST = "the end"  # A damaged archive may just seem to have fewer members.
 _SLACK = 1 / 16  # Of a shelf's room, that a process may fill before it tidies the shelf again.

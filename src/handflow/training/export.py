@@ -4,7 +4,6 @@ import logging
 import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import onnx
@@ -16,20 +15,16 @@ from torch import Tensor, nn
 
 from handflow.arrays import Floats
 from handflow.errors import HandflowError
-from handflow.motion.clip_inputs import CLIP_INPUTS_NAME, ClipInput
 from handflow.motion.inputs import CELLS, CONTEXT_NAMES, INPUTS_NAME, MAP_NAMES
 from handflow.motion.looks import LOOK_CELLS, LOOK_PIXELS
 from handflow.motion.paths import evenly_spaced
 from handflow.networks.appearance import LookStep
-from handflow.networks.registry import ClipScorer
 from handflow.networks.step import StreamStep, Teaching
 from handflow.networks.stream import MotionEncoder
 from handflow.runtime.graph import SIGNATURES
-from handflow.runtime.model_file import MOST_WINDOW_SECONDS, Manifest, ModelFile, Taught, write_model_file
-from handflow.terms import Architecture
+from handflow.runtime.model_file import Manifest, ModelFile, Taught, write_model_file
 
 STORED_PATHS, STORED_POINTS = 6, 40
-CLIP_THRESHOLD = 0.6
 
 
 def write_stream_model(
@@ -56,28 +51,6 @@ def write_stream_model(
     ]
     graphs = {"step": graph_of(step, example, *SIGNATURES["step"])} | ({"look": look[1]} if look else {})
     write_model_file(path, manifest, graphs, weights_of(step))
-
-
-def write_clip_model(
-    path: Path,
-    scorer: ClipScorer,
-    architecture: Architecture,
-    labels: Sequence[str],
-    inputs: Mapping[str, ClipInput],
-    window_seconds: float,
-    settings: Mapping[str, Any],
-) -> None:
-    manifest = Manifest(
-        architecture=architecture,
-        inputs=CLIP_INPUTS_NAME,
-        labels=labels,
-        thresholds=dict.fromkeys(labels[1:], CLIP_THRESHOLD),
-        clip=inputs,
-        window_seconds=min(window_seconds, MOST_WINDOW_SECONDS),
-        settings=settings,
-    )
-    example = [torch.zeros(each.shape, dtype=torch.uint8) for each in inputs.values()]
-    write_model_file(path, manifest, {"clip": graph_of(scorer, example, list(inputs), ["scores"])}, weights_of(scorer))
 
 
 def read_stream_step(file: ModelFile) -> StreamStep:

@@ -14,12 +14,13 @@ from handflow.datasets.survey import Checked, check
 from handflow.errors import HandflowError
 from handflow.extras import need
 from handflow.files import check_writable
+from handflow.papers.recipes import recipe_for
+from handflow.papers.settings import Recipe
 from handflow.runtime.model import read_usable
 from handflow.runtime.model_file import SUFFIX, ModelFile
 from handflow.simulate.given_paths import read_paths
 from handflow.terms import MOST_GESTURES, NONE, Architecture, Progress, RecipeName, Spellings, View
 from handflow.training.job import Job, Outcome
-from handflow.training.papers.recipes import Recipe, recipe_for
 from handflow.training.team import Team
 from handflow.workflows.runs import run_folder
 
@@ -121,7 +122,7 @@ def train_on(seen: Sequence[Clip], unseen: Sequence[Clip], out: Path, request: R
     with run_folder(out.resolve(), request, inputs, fingerprint(learnt), fingerprint(held)) as folder:
         job = Job(labels, learnt, held, request.view, request.seed, folder, progress, team)
         if recipe:
-            from handflow.training.papers.train import train_paper
+            from handflow.papers.train import train_paper
 
             outcome = train_paper(job, request.architecture, recipe, out)
         else:

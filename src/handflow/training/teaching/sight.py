@@ -13,8 +13,8 @@ from handflow.errors import HandflowError
 from handflow.files import replacing
 from handflow.motion.looks import LOOK_CELLS, LOOK_PIXELS
 from handflow.networks.appearance import LookStep, Readout
-from handflow.networks.settings import DEFAULT_BACKBONE
 from handflow.runtime.model_file import ModelFile
+from handflow.terms import DEFAULT_BACKBONE
 from handflow.training.export import look_graph
 from handflow.training.job import Job
 from handflow.training.teaching.examples import Found, variations_for

@@ -1,42 +1,13 @@
-"""The shapes of the papers' networks. Each default is the paper's. They are checked before torch is loaded."""
+"""Its networks' shapes and schedules: to the letter, or so that they do well in minutes on a CPU."""
 
+from collections.abc import Mapping
 from typing import Literal
 
-import pydantic
 from pydantic import Field
 
 from handflow.motion.clip_inputs import ClipInput
-
-DEFAULT_BACKBONE = "mobilenetv2_100.ra_in1k"
-
-
-class Settings(pydantic.BaseModel, frozen=True, extra="forbid"):
-    pixels: int = Field(ge=16, le=512)
-    crop: float = Field(default=0, ge=0, le=1)  # As for ClipInput.
-    norm: bool = False  # Batch norm, which folds into the weights on export.
-
-    @property
-    def inputs(self) -> dict[str, ClipInput]:
-        raise NotImplementedError
-
-
-class C3DSettings(Settings, frozen=True):
-    pixels: int = Field(default=112, ge=16, le=512)
-    frames: int = Field(default=16, ge=2, le=256)
-    input: Literal["rgb", "dis"] = "rgb"
-
-    @property
-    def inputs(self) -> dict[str, ClipInput]:
-        return {"frames": ClipInput(kind=self.input, steps=self.frames, pixels=self.pixels, crop=self.crop)}
-
-
-class TemplateSettings(Settings, frozen=True):
-    pixels: int = Field(default=64, ge=16, le=512)
-    template: Literal["ofmt", "mei", "mhi"] = "ofmt"
-
-    @property
-    def inputs(self) -> dict[str, ClipInput]:
-        return {"template": ClipInput(kind=self.template, pixels=self.pixels, crop=self.crop)}
+from handflow.papers.settings import FAST, Settings
+from handflow.terms import DEFAULT_BACKBONE, RecipeName
 
 
 class TwoStreamSettings(Settings, frozen=True):
@@ -58,3 +29,28 @@ class TwoStreamSettings(Settings, frozen=True):
     def inputs(self) -> dict[str, ClipInput]:
         kinds: dict[str, Literal["rgb", "tvl1", "dis"]] = {"frames": "rgb", "flow": self.flow}
         return {n: ClipInput(kind=k, steps=self.frames, pixels=self.pixels, crop=self.crop) for n, k in kinds.items()}
+
+
+PARTS: dict[tuple[RecipeName, str], tuple[Settings, Mapping[str, object]]] = {
+    (RecipeName.PAPER, "mobilenet-lstm"): (
+        TwoStreamSettings(),
+        {"optimiser": "adam", "rate": 1e-2, "batch": 16, "epochs": 50, "keep": "best", "degrees": 20, "zoom": 0.2},
+    ),
+    (RecipeName.FAST, "mobilenet-lstm"): (
+        TwoStreamSettings(
+            pixels=192,
+            frames=8,
+            crop=0.45,
+            norm=True,
+            flow="dis",
+            flow_depth=1,
+            min_max=False,
+            stage="middle",
+            frozen=True,
+            grid=2,
+            focus=True,
+            dropout=0.3,
+        ),
+        FAST | {"rate": 1e-3, "batch": 32, "epochs": 60, "most_clips": 30_000, "jitter": 0.15},
+    ),
+}

@@ -1,20 +1,20 @@
-"""The second paper's protocol: six classes of Jester, split 60/20/20, with four fusions and six backbones."""
+"""The paper's protocol: six classes of Jester, split 60/20/20, with four fusions and six backbones."""
 
 import statistics
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+import numpy as np
+
 from handflow.datasets.clips import Clip
 from handflow.datasets.layouts import Dataset
 from handflow.datasets.splits import folds
 from handflow.errors import HandflowError, MissingWeightsError
 from handflow.evaluation.metrics import percent
+from handflow.papers.study import Run, Study
 from handflow.runtime.model import load
-from handflow.simulate.chance import Chance
 from handflow.terms import NONE, Architecture, View, folded
-from handflow.workflows.cross_validation import Run
-from handflow.workflows.reproduce.study import Study
 
 JESTER_CLASSES = (
     "Swiping Down",
@@ -44,17 +44,17 @@ BACKBONES = {
 
 
 def reproduce(study: Study, dataset: Dataset, backbones: bool) -> None:
-    clips = study.take(_chosen(dataset, study.request.seed))
-    test, unseen, *rest = folds(clips, 5, study.request.seed, study.grouped)
-    seen, page = [clip for part in rest for clip in part], study.page
+    clips = study.take(_chosen(dataset, study.seed))
+    test, val, *rest = folds(clips, 5, study.seed, study.grouped)
+    train, page = [clip for part in rest for clip in part], study.page
 
-    def train(name: str, changes: Mapping[str, str]) -> Run:
-        return study.train(name, Architecture.MOBILENET_LSTM, {**study.request.settings, **changes}, seen, unseen)
+    def trained(name: str, changes: Mapping[str, str]) -> Run:
+        return study.train(name, (Architecture.MOBILENET_LSTM, {**study.changes, **changes}), train, val)
 
-    runs = {name: train(name, changes) for name, (changes, _) in VARIANTS.items()}
+    runs = {name: trained(name, changes) for name, (changes, _) in VARIANTS.items()}
     cards = {name: study.test(run, test) for name, run in runs.items()}
     page.say(
-        f"{len(seen)} clips from {dataset.path} ({dataset.layout}) to train on, {len(unseen)} to validate on and "
+        f"{len(train)} clips from {dataset.path} ({dataset.layout}) to train on, {len(val)} to validate on and "
         f"{len(test)} to test, {'grouped' if study.grouped else 'stratified'}. "
         "The paper's figures are for its own 1,440 Jester clips."
     )
@@ -65,16 +65,16 @@ def reproduce(study: Study, dataset: Dataset, backbones: bool) -> None:
     )
     page.curves({name: [run.history] for name, run in runs.items()})
     page.confusions({"Sum": cards["Sum"]})
-    page.templates(list({clip.label: clip for clip in clips if clip.label != NONE}.values()), study.request.view)
+    page.templates(list({clip.label: clip for clip in clips if clip.label != NONE}.values()), study.view)
     page.write()  # The larger backbones take hours on a CPU.
     rows = []
     for name, (source, parameters, megabytes, accuracy, seconds) in BACKBONES.items() if backbones else ():
         try:
-            run = train(name, {"backbone": source})
+            run = trained(name, {"backbone": source})
         except MissingWeightsError:
             here = ["weights not available", "-", "-", "-"]
         else:
-            taken = seconds_a_gesture(run.model, test[:5], study.request.view)
+            taken = seconds_a_gesture(run.model, test[:5], study.view)
             size = run.model.stat().st_size / 1e6
             here = [
                 percent(study.test(run, test).accuracy),
@@ -106,5 +106,7 @@ def _chosen(dataset: Dataset, seed: int) -> list[Clip]:
         clips = [clip for clip in dataset.clips if folded(clip.label) == folded(label)]
         if not clips:
             raise HandflowError(f"{dataset.path}: has no clips of {label}, one of the paper's six classes")
-        chosen += [clips[index] for index in sorted(Chance(seed).permutation(len(clips))[:CLIPS_OF_A_CLASS])]
+        chosen += [
+            clips[index] for index in sorted(np.random.default_rng(seed).permutation(len(clips))[:CLIPS_OF_A_CLASS])
+        ]
     return chosen

@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from handflow.motion.clip_inputs import ClipInput
-from handflow.training.papers.recipes import Schedule
+from handflow.papers.settings import Schedule
 
 
 def augmented(

@@ -5,7 +5,7 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from handflow.networks.settings import C3DSettings
+from handflow.papers.c3d_ofmt.recipe import C3DSettings
 
 CHANNELS = (64, 128, 256, 256, 256)
 DROPOUT = 0.4

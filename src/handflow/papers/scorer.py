@@ -6,9 +6,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from handflow.networks.c3d import C3D
-from handflow.networks.ofmt_cnn import TemplateCNN
-from handflow.networks.settings import C3DSettings, Settings, TemplateSettings, TwoStreamSettings
+from handflow.papers.c3d_ofmt.c3d import C3D
+from handflow.papers.c3d_ofmt.recipe import C3DSettings, TemplateSettings
+from handflow.papers.c3d_ofmt.template_cnn import TemplateCNN
+from handflow.papers.mobilenet_lstm.recipe import TwoStreamSettings
+from handflow.papers.settings import Settings
 
 
 def build(settings: Settings, classes: int, pretrained: bool = True) -> nn.Module:
@@ -19,7 +21,7 @@ def build(settings: Settings, classes: int, pretrained: bool = True) -> nn.Modul
         case TemplateSettings():
             return TemplateCNN(settings, classes)
         case TwoStreamSettings():
-            from handflow.networks.mobilenet_lstm import TwoStream  # timm takes a second to import.
+            from handflow.papers.mobilenet_lstm.network import TwoStream  # timm takes a second to import.
 
             return TwoStream(settings, classes, pretrained)
     raise TypeError(settings)

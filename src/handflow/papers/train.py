@@ -15,17 +15,18 @@ from handflow.arrays import Arrays, Image
 from handflow.datasets.cache import TRAINING_CODE, Cache, code_digest, key_of
 from handflow.datasets.survey import Checked
 from handflow.errors import HandflowError
-from handflow.networks.registry import ClipScorer, build
-from handflow.networks.settings import TwoStreamSettings
+from handflow.papers.augmentation import augmented
+from handflow.papers.c3d_ofmt.recipe import PAPER_SHARES, best_share
+from handflow.papers.export import write_clip_model
+from handflow.papers.mobilenet_lstm.recipe import TwoStreamSettings
+from handflow.papers.samples import Sampler
+from handflow.papers.scorer import ClipScorer, build
+from handflow.papers.settings import Part, Recipe
+from handflow.papers.task import ClipTask
 from handflow.terms import NONE, Architecture
 from handflow.training.devices import has_gpu
-from handflow.training.export import write_clip_model
 from handflow.training.job import Job, Outcome
 from handflow.training.loop import fit, has_fast_bfloat16
-from handflow.training.papers.augmentation import augmented
-from handflow.training.papers.lesson import ClipLesson
-from handflow.training.papers.recipes import PAPER_SHARES, Part, Recipe, best_share
-from handflow.training.papers.samples import Sampler
 
 FEWEST_STEPS_IN_A_ROUND = 40  # Of the fast recipe. Writing a checkpoint would take longer than a small dataset's epoch.
 
@@ -98,7 +99,7 @@ def _train_part(job: Job, part: Part, classes: Sequence[str]) -> tuple[nn.Module
 
     vary = None if frozen else partial(augmented, inputs=sampler.inputs, schedule=schedule)
     learner: Any = network.sequencer if frozen else network
-    lesson = ClipLesson(learner, schedule, vary, epoch_steps, epochs * epoch_steps)
+    lesson = ClipTask(learner, schedule, vary, epoch_steps, epochs * epoch_steps)
     in_a_round = epoch_steps * (math.ceil(FEWEST_STEPS_IN_A_ROUND / epoch_steps) if schedule.most_clips else 1)
     fit(
         lesson, seen_batch, epochs * epoch_steps, in_a_round, unseen_batch, checks, job.folder / part.name, job.progress

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from handflow.networks.backbones import Backbone
-from handflow.networks.settings import TwoStreamSettings
+from handflow.papers.mobilenet_lstm.recipe import TwoStreamSettings
 
 MEMORY, LAYERS = 256, 2
 

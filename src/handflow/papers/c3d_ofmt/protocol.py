@@ -1,4 +1,4 @@
-"""The first paper's protocol: stratified 10-fold, then a second dataset without training again."""
+"""The paper's protocol: stratified 10-fold, then a second dataset without training again."""
 
 import re
 from collections import defaultdict
@@ -11,9 +11,10 @@ from handflow.datasets.layouts import Dataset
 from handflow.datasets.splits import folds, for_learning, without
 from handflow.errors import HandflowError
 from handflow.evaluation.metrics import Answer, Scorecard, percent
+from handflow.papers.c3d_ofmt.recipe import PAPER_SHARE, PAPER_SHARES, best_share, fused_accuracies
+from handflow.papers.recipes import recipe_for, settings_of_part
+from handflow.papers.study import Study
 from handflow.terms import NONE, Architecture
-from handflow.training.papers.recipes import PAPER_SHARE, PAPER_SHARES, best_share, fused_accuracies, settings_of_part
-from handflow.workflows.reproduce.study import Study
 
 PLAIN, TEMPLATE, C3D, FUSED = "2D-CNN without augmentation", "2D-CNN with augmentation", "C3D", "Fused"
 PUBLISHED = {
@@ -31,8 +32,7 @@ def reproduce(study: Study, dataset: Dataset, second: Dataset | None, count: int
     others = study.take(second.clips) if second else []
     if unknown := sorted({clip.label for clip in others} - {clip.label for clip in clips}):
         raise HandflowError(f"the second dataset has labels that the first lacks: {', '.join(unknown)}")
-    recipe, changes = study.request.paper_recipe(), study.request.settings
-    assert recipe
+    recipe, changes = recipe_for(Architecture.C3D_OFMT, study.recipe, study.changes), study.changes
     template, c3d = (settings_of_part(recipe, name, changes) for name in (Architecture.OFMT_CNN, Architecture.C3D))
     models = {
         PLAIN: (Architecture.OFMT_CNN, template | _NO_VARIETY),
@@ -42,13 +42,13 @@ def reproduce(study: Study, dataset: Dataset, second: Dataset | None, count: int
     share = PAPER_SHARE if recipe.share is None else recipe.share
     first_results, second_results = defaultdict[str, Scorecard](Scorecard), defaultdict[str, Scorecard](Scorecard)
     histories, validation, chosen = defaultdict(list), [], []
-    parts = folds(clips, count, study.request.seed, study.grouped)[:run]
+    parts = folds(clips, count, study.seed, study.grouped)[:run]
     for index, held in enumerate(parts, 1):
-        seen, unseen = for_learning(without(clips, held), study.request.seed, insist=True)
-        if not unseen:
+        train, val = for_learning(without(clips, held), study.seed, insist=True)
+        if not val:
             raise HandflowError(f"{dataset.path}: has too few clips of some class to validate on")
-        runs = {name: study.train(f"{name}, fold {index}", *model, seen, unseen) for name, model in models.items()}
-        scores = _scores(*(study.test(runs[name], unseen) for name in (C3D, TEMPLATE)))
+        runs = {name: study.train(f"{name}, fold {index}", model, train, val) for name, model in models.items()}
+        scores = _scores(*(study.test(runs[name], val) for name in (C3D, TEMPLATE)))
         validation.append(fused_accuracies(*scores))
         chosen.append(best_share(*scores))
         for results, tested in ((first_results, held), (second_results, others)):
@@ -81,7 +81,7 @@ def reproduce(study: Study, dataset: Dataset, second: Dataset | None, count: int
     )
     page.curves(histories)
     page.confusions({name: first_results[name] for name in (TEMPLATE, C3D, FUSED)})
-    page.templates(list({clip.label: clip for clip in clips if clip.label != NONE}.values()), study.request.view)
+    page.templates(list({clip.label: clip for clip in clips if clip.label != NONE}.values()), study.view)
 
 
 def _without_hard_digits(dataset: Dataset) -> list[Clip]:

@@ -7,13 +7,13 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.optim import Optimizer
 
+from handflow.papers.settings import Schedule
 from handflow.training.lesson import ACCURACY, LOSS, Lesson, rise_and_fall
-from handflow.training.papers.recipes import Schedule
 
 ADAM_BETAS = (0.95, 0.999)  # The paper gives Adam "p = 0.95", which we read as its momentum.
 
 
-class ClipLesson(Lesson):
+class ClipTask(Lesson):
     def __init__(
         self,
         network: nn.Module,

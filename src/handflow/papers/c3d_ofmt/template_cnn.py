@@ -2,8 +2,8 @@
 
 from torch import Tensor, nn
 
-from handflow.networks.c3d import DROPOUT, initialise_for_relu
-from handflow.networks.settings import TemplateSettings
+from handflow.papers.c3d_ofmt.c3d import DROPOUT, initialise_for_relu
+from handflow.papers.c3d_ofmt.recipe import TemplateSettings
 
 
 class TemplateCNN(nn.Module):

@@ -1,1 +1,0 @@
-"""Training the papers' networks, which take whole clips."""
