@@ -66,7 +66,7 @@ def whole_clip_in_torch(file, clip, backbone):
     if file.manifest.clip:
         return read_clip_scorer(file)(
             *map(torch.from_numpy, read_clip(read_frames(clip), file.manifest.clip, True).values())
-        )
+        )[0]
     step, reader, looker = read_stream_step(file), MotionReader(flip=True), Looker(flip=True)
     description = state = torch.zeros(step.description_size)
     look_step = (

@@ -138,7 +138,7 @@ def test_a_label_stays_text_in_every_kind_of_output(tmp_path, swipe_clip, capsys
     assert html.escape(label) in page
     assert "<b>$" not in page
     assert "<li><b>" not in page
-    results = ResultsPage(tmp_path, "Results")
+    results = ResultsPage(tmp_path, "Results", "a recipe")
     results.table("Labels", ["Label"], [[f"{label}\n# _a_ &lt;"]])
     assert r"| \[red\]\<b\>\$x\$\</b\>\|:smile: # \_a\_ \&lt; |" in results.write().read_text("utf-8")
 

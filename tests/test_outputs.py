@@ -76,15 +76,15 @@ def test_an_export_removes_the_graphs_of_the_last_one_and_no_others(tmp_path):
     assert (tmp_path / "data/none/clip.mp4").exists()
 
 
-@pytest.mark.parametrize("name", ["results.md", "templates.png"])
+@pytest.mark.parametrize("name", ["results.md", "results.json", "templates.png", "templates.svg"])
 def test_a_reproduction_replaces_only_its_own_page(tmp_path, name):
-    page = ResultsPage(tmp_path, "title")
+    page = ResultsPage(tmp_path, "title", "a recipe")
     page.templates([Clip(tmp_path / "clip.mp4", "a")], View.FACING)
     page.write()
-    ResultsPage(tmp_path, "again")
+    ResultsPage(tmp_path, "again", "a recipe")
     (tmp_path / name).write_text("mine")
     with pytest.raises(HandflowError, match=f"{name}: exists"):
-        ResultsPage(tmp_path, "again")
+        ResultsPage(tmp_path, "again", "a recipe")
 
 
 def test_tidying_the_cache_leaves_another_program_s_runs():

@@ -1,13 +1,21 @@
+import csv
+import json
+import re
+
 import numpy as np
 import pytest
+import safetensors.numpy
 import timm
 import torch
-from media import cli, moving_square, records, write_video
+from media import cli, moving_square, pushed, records, write_video
 
 import handflow
+from handflow.datasets.layouts import read_dataset
+from handflow.datasets.splits import for_learning
 from handflow.motion.clip_inputs import ClipInput, read_clip
 from handflow.papers.augmentation import augmented
 from handflow.papers.c3d_ofmt.recipe import C3DSettings, best_share
+from handflow.papers.export import CLIP_THRESHOLD
 from handflow.papers.mobilenet_lstm import protocol as mobilenet_lstm
 from handflow.papers.mobilenet_lstm.recipe import TwoStreamSettings
 from handflow.papers.recipes import recipe_for
@@ -133,6 +141,37 @@ def test_augmentation_turns_flow_with_the_picture_and_never_flips():
     assert 15 < (spot[:, 1] / spot[:, 0]).atan().rad2deg().abs().max() < 35
 
 
+def test_shear_is_in_degrees():
+    picture = torch.zeros(200, 1, 65, 65, 3)
+    picture[:, :, 55:58, 31:34] = 255  # Straight below the middle.
+    schedule = paper("c3d").schedule.model_copy(update={"shear": 20})
+    (picture,) = augmented([picture], {"rgb": ClipInput(kind="rgb", pixels=65)}, schedule)
+    weights, offsets = picture[:, 0, ..., 0], torch.arange(65.0) - 32
+    sines = (weights.sum(1) @ offsets) / (weights.sum(2) @ offsets)
+    assert sines.arcsin().rad2deg().abs().max() == pytest.approx(20, abs=1)
+
+
+def test_the_template_network_s_sgd_has_momentum():
+    (optimiser,) = ClipTask(torch.nn.Linear(1, 1), paper("ofmt-cnn").schedule, None, 1, 1).optimisers()
+    assert optimiser.defaults["momentum"] == 0.9
+
+
+def test_a_large_batch_gets_the_same_gradients_and_keeps_few_activations(backbone, monkeypatch):
+    settings = TwoStreamSettings(backbone=str(backbone), stage="middle", pixels=64, frames=6)
+    model, inputs = build(settings, 2), [255 * torch.rand(2, *each.shape) for each in settings.inputs.values()]
+    model.spatial.eval(), model.temporal.eval()  # Batch norm would differ.
+    gradients, kept = [], []
+    for most in (32, 4):
+        monkeypatch.setattr("handflow.papers.mobilenet_lstm.network.MOST_PICTURES", most)
+        sizes = []
+        with torch.autograd.graph.saved_tensors_hooks(lambda x, to=sizes: to.append(x.numel()) or x, lambda x: x):
+            loss = model(*inputs)[0, 0]
+        gradients.append(torch.autograd.grad(loss, next(model.temporal.parameters()))[0])
+        kept.append(sum(sizes))
+    assert (gradients[0] - gradients[1]).norm() < 0.01 * gradients[0].norm()
+    assert kept[1] < kept[0] / 3
+
+
 @pytest.mark.parametrize("fusion", ["sum", "max", "concat", "conv"])
 @pytest.mark.parametrize("memory", ["lstm", "convlstm"])
 def test_both_streams_and_the_first_step_reach_the_answer(backbone, fusion, memory):
@@ -185,6 +224,13 @@ def test_the_paper_recipe_trains_at_a_smaller_size(patterns, backbone, tmp_path,
         {"rgb", "tvl1"},
     )
     assert handflow.load(tmp_path / "m.handflow").classify(patterns / "test" / "bars" / "5.mp4").scores["none"] == 0
+    if architecture == "mobilenet-lstm":  # Its Eq. 1 has a range for each pixel, over all the training clips.
+        file = read_model_file(tmp_path / "m.handflow")
+        train, _ = for_learning(read_dataset(patterns).clips, seed=0, insist=True)
+        clips = [read_clip(clip.frames(), file.manifest.clip, True) for clip in train]
+        frames, weights = np.concatenate([clip["frames"] for clip in clips]), safetensors.numpy.load(file.weights())
+        np.testing.assert_equal(weights["parts.0.scalers.0.lowest"], frames.min(axis=0))
+        np.testing.assert_equal(weights["parts.0.scalers.0.highest"], frames.max(axis=0))
 
 
 def test_folds_and_a_sliding_window(tmp_path):
@@ -208,6 +254,32 @@ def test_folds_and_a_sliding_window(tmp_path):
     events = records(cli("watch", video, "--model", tmp_path / "m.handflow", "--json"))
     assert [event["label"] for event in events] == ["left", "right"]
     assert [event["end"] for event in events] == pytest.approx([64 / 30, 128 / 30], abs=0.2)
+
+    # It has seen no `none` clips, so it takes some of these for its gestures.
+    model, scores = handflow.load(tmp_path / "m.handflow"), []
+    for movement in (there[:12] + there[12::-1], *((there[:n] + there[n:0:-1]) * 3 for n in (4, 6))):
+        stream, images = model.stream(), movement[:1] * 40 + movement + movement[-1:] * 40
+        assert pushed(stream, [(each, n / 30) for n, each in enumerate(images)]) == []
+        scores += [stream.summary["left"], stream.summary["right"]]
+    assert max(scores) > CLIP_THRESHOLD
+
+
+@pytest.mark.parametrize("command", [("eval", "--arch", "c3d"), ("reproduce", "c3d-ofmt")])
+def test_grouped_folds_need_groups(patterns, tmp_path, monkeypatch, command):
+    monkeypatch.chdir(tmp_path)
+    result = cli(*command, patterns, "--grouped")
+    assert (result.exit_code, "group column" in result.stderr) == (1, True)
+
+
+def test_reproduce_estimates_the_paper_s_recipe_before_it_trains(patterns, tmp_path, monkeypatch):
+    def stop(seen, unseen, request, *_):
+        raise handflow.HandflowError(f"stopped before the {request.recipe} recipe")
+
+    monkeypatch.setattr("handflow.workflows.reproducing.trained_once", stop)
+    monkeypatch.setattr("handflow.papers.forecast._seconds_a_clip", lambda settings, batch: 9)
+    said = cli("reproduce", "c3d-ofmt", patterns, "--folds", 2, "--out", tmp_path).stderr
+    # 200 epochs in each of two folds, on about five clips and a third of two.
+    assert re.search(r"6 models take very roughly [56] hours.*stopped before the paper recipe", said, re.DOTALL)
 
 
 def rendered(gesture, seed, rate):
@@ -236,6 +308,8 @@ def test_the_first_paper_is_reproduced_on_graffiti_s_layout_and_resumes(tmp_path
         tmp_path,
         "--second",
         second,
+        "--recipe",
+        "fast",
         "--folds",
         3,
         "--set",
@@ -254,7 +328,16 @@ def test_the_first_paper_is_reproduced_on_graffiti_s_layout_and_resumes(tmp_path
     page = (out / "results.md").read_text()
     assert "18 clips" in page
     assert all(f"| {figure} |" in page for figure in ("86.24%", "92.60%", "97.30%", "99.20%", "89.70%"))
-    assert {path.name for path in out.glob("*.png")} == {"curves.png", "confusion.png", "templates.png"}
+    for suffix in ("png", "svg"):
+        assert {path.stem for path in out.glob(f"*.{suffix}")} == {"curves", "confusion", "templates"}
+    numbers = json.loads((out / "results.json").read_text())
+    assert all("fast variant" in table["title"] and table["title"] in page for table in numbers["tables"])
+    rows = list(csv.DictReader((out / "results.csv").read_text().splitlines()))
+    assert [float(row["accuracy"]) for row in rows] == [score["accuracy"] for score in numbers["scores"]]
+    assert [(row["dataset"], row["clips"]) for row in rows if row["model"] == "C3D"] == [
+        ("first", "12"),
+        ("second", "2"),
+    ]
 
 
 def test_the_second_paper_is_reproduced_on_jester_s_layout(tmp_path, monkeypatch):
@@ -273,7 +356,13 @@ def test_the_second_paper_is_reproduced_on_jester_s_layout(tmp_path, monkeypatch
     )
     changes = "epochs=1", "pixels=48", "frames=2", "variations=1", "grid=2", f"backbone={backbone}"
     result = cli(
-        "reproduce", "mobilenet-lstm", tmp_path, "--out", tmp_path / "out", *(w for c in changes for w in ("--set", c))
+        "reproduce",
+        "mobilenet-lstm",
+        tmp_path,
+        "--recipe=fast",
+        "--out",
+        tmp_path / "out",
+        *(w for c in changes for w in ("--set", c)),
     )
     assert result.exit_code == 0, result.output
     page = (tmp_path / "out" / "results.md").read_text()

@@ -87,7 +87,9 @@ def evaluate(
     ] = None,
     arch: Annotated[Architecture | None, typer.Option(help="Train this network on each fold instead.")] = None,
     folds: Annotated[int | None, typer.Option(min=2, help="How many folds to train and test (5).")] = None,
-    grouped: Annotated[bool, typer.Option(help="Keep each person, scene or video in one fold.")] = True,
+    grouped: Annotated[
+        bool | None, typer.Option(help="Keep each person, scene or video in one fold. By default, if known.")
+    ] = None,
     split: Annotated[Split | None, typer.Option(help="Which split to score. By default test, or else val.")] = None,
     events: Annotated[
         bool | None, typer.Option(help="Also watch each whole video. By default, if clips have a start and end.")
@@ -104,6 +106,7 @@ def evaluate(
 ) -> None:
     """Measure a model on labelled clips, or a network by cross-validation."""
     from handflow.datasets.layouts import read_dataset
+    from handflow.datasets.splits import check_groups
     from handflow.evaluation.report import write_report
     from handflow.workflows import cross_validation, evaluating, training
 
@@ -119,6 +122,8 @@ def evaluate(
         dataset = read_dataset(data, folder_fps)
         with progress_bars() as progress:
             if trains:
+                if grouped:
+                    check_groups(dataset.clips)
                 request = training.Request(
                     arch or Architecture.STREAM,
                     view,
@@ -128,7 +133,7 @@ def evaluate(
                     recipe=recipe,
                     settings=settings_from(changes),
                 )
-                result = cross_validation.cross_validate(dataset, request, folds or 5, grouped, progress)
+                result = cross_validation.cross_validate(dataset, request, folds or 5, grouped is not False, progress)
             else:
                 result = evaluating.evaluate(model or "commands", dataset, view, split, events, progress)
         for fault in result.unreadable:
@@ -153,7 +158,7 @@ def reproduce(
         bool, typer.Option(help="mobilenet-lstm: also compare the six backbones of its Table 3.")
     ] = True,
     grouped: Annotated[bool, typer.Option(help="Keep each person on one side, which the papers do not.")] = False,
-    recipe: RecipeOption = RecipeName.FAST,
+    recipe: RecipeOption = RecipeName.PAPER,
     changes: SetOption = None,
     view: ViewOption = View.FACING,
     folder_fps: DataFpsOption = None,

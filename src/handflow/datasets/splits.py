@@ -27,6 +27,15 @@ def folds(clips: Sequence[Clip], count: int, seed: int, grouped: bool = True) ->
         return [[clips[index] for index in held] for _, held in parts if len(held)]
 
 
+def has_groups(clips: Sequence[Clip]) -> bool:
+    return len(set(_groups(clips))) < len(clips) or any(clip.group for clip in clips)
+
+
+def check_groups(clips: Sequence[Clip]) -> None:
+    if not has_groups(clips):
+        raise HandflowError("--grouped needs to know each clip's person or scene; list them in a CSV's group column")
+
+
 def _groups(clips: Sequence[Clip]) -> list[str]:
     """People often fill in the group on only the first of a video's rows."""
     of_video = {clip.path: clip.group for clip in clips if clip.group}

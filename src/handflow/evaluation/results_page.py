@@ -1,5 +1,7 @@
-"""Tables and plots, as a Markdown page with its pictures beside it. Needs matplotlib."""
+"""Tables and plots, as a Markdown page with its figures and numbers beside it. Needs matplotlib."""
 
+import csv
+import json
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -17,7 +19,9 @@ from handflow.terms import TemplateKind, View
 
 History = Sequence[Mapping[str, float]]
 MOST_TEMPLATES = 12
-_PICTURES = _CURVES, _CONFUSION, _TEMPLATES = "curves.png", "confusion.png", "templates.png"
+_FIGURES = _CURVES, _CONFUSION, _TEMPLATES = "curves", "confusion", "templates"
+_SIGNED_IN = {".png": "Software", ".svg": "Creator"}
+_COLUMNS = "model", "dataset", "recipe", "clips", "accuracy", "interval_low", "interval_high"
 _AS_TYPED: Any = {"text.parse_math": False}  # Or a label with dollar signs would be a formula.
 
 
@@ -28,22 +32,37 @@ class Table(NamedTuple):
 
 
 class ResultsPage:
-    def __init__(self, folder: Path, title: str) -> None:
-        self.path, self._blocks = folder / "results.md", [f"# {title}"]
+    def __init__(self, folder: Path, title: str, recipe: str) -> None:
+        """`recipe` heads every table, since tables get copied without their page."""
+        self.path, self._blocks, self._recipe = folder / "results.md", [f"# {title}, with {recipe}"], recipe
+        self._json, self._csv = self.path.with_suffix(".json"), self.path.with_suffix(".csv")
         self.tables: list[Table] = []
-        for name in (self.path.name, *_PICTURES):
-            check_replaceable(folder / name)
+        self._scores: list[dict[str, object]] = []
+        self._histories: Mapping[str, Sequence[History]] = {}
+        figures = [folder / (name + suffix) for name in _FIGURES for suffix in _SIGNED_IN]
+        # A CSV has no room for a signature, so it goes by that of the JSON.
+        for path in (self.path, self._json if self._json.exists() else self._csv, *figures):
+            check_replaceable(path)
+
+    def record(self, cards: Mapping[str, Scorecard], dataset: str = "first") -> None:
+        """For the JSON and CSV, unrounded."""
+        for name, card in cards.items():
+            if card.answers:
+                cells = name, dataset, self._recipe, len(card.answers), card.accuracy, *card.interval
+                self._scores.append(dict(zip(_COLUMNS, cells, strict=True)) | {"confusion": card.confusion})
 
     def say(self, text: str) -> None:
         self._blocks.append(_escaped(text))
 
     def table(self, title: str, header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+        title = f"{title} ({self._recipe})"
         self.tables.append(Table(title, header, rows))
         lines = (" | ".join(_escaped(str(cell)) for cell in row) for row in (header, ["---"] * len(header), *rows))
         self._blocks += [f"## {title}", "\n".join(f"| {line} |" for line in lines)]
 
     def curves(self, histories: Mapping[str, Sequence[History]]) -> None:
         """Each model may have been trained on several folds."""
+        self._histories = histories
         figure = Figure((3.6 * len(histories), 5.6), layout="constrained")
         grid = figure.subplots(2, len(histories), squeeze=False, sharex="col", sharey="row")
         for column, (name, folds) in zip(grid.T, histories.items(), strict=True):
@@ -60,7 +79,9 @@ class ResultsPage:
 
     @matplotlib.rc_context(_AS_TYPED)
     def confusions(self, cards: Mapping[str, Scorecard]) -> None:
-        figure = Figure((5 * len(cards), 5), layout="constrained")
+        labels = {label for card in cards.values() for label in card.classes}
+        side = 3 + 0.25 * min(len(labels), 60) + 0.09 * max(map(len, labels))
+        figure = Figure((side * len(cards), side), layout="constrained")
         for axes, (name, card) in zip(figure.subplots(1, len(cards), squeeze=False)[0], cards.items(), strict=True):
             table = card.confusion
             counts, guesses = np.array([list(row.values()) for row in table.values()]), list(next(iter(table.values())))
@@ -87,12 +108,21 @@ class ResultsPage:
     def write(self) -> Path:
         with replacing(self.path) as draft:
             draft.write_text("\n\n".join([*self._blocks, f"{SIGNATURE}.\n"]), "utf-8", errors="replace")
+        tables = [each._asdict() for each in self.tables]
+        numbers = {"generator": SIGNATURE, "scores": self._scores, "tables": tables, "curves": self._histories}
+        with replacing(self._json) as draft:
+            draft.write_text(json.dumps(numbers, indent=1))
+        with replacing(self._csv) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+            writer = csv.DictWriter(file, _COLUMNS, extrasaction="ignore")
+            writer.writeheader()
+            writer.writerows(self._scores)
         return self.path
 
     def _add(self, title: str, name: str, figure: Figure) -> None:
-        with replacing(self.path.with_name(name)) as draft:
-            figure.savefig(draft, dpi=110, metadata={"Software": SIGNATURE})
-        self._blocks += [f"## {title}", f"![{title}]({name})"]
+        for suffix, field in _SIGNED_IN.items():
+            with replacing(self.path.with_name(name + suffix)) as draft:
+                figure.savefig(draft, dpi=110, bbox_inches="tight", metadata={field: SIGNATURE})
+        self._blocks += [f"## {title}", f"![{title}]({name}.png)"]
 
 
 def _escaped(text: str) -> str:

@@ -19,7 +19,7 @@ def augmented(
 ) -> list[Tensor]:
     """All the inputs of a clip, and all their steps, change alike."""
     draws = (2 * torch.rand(8, len(batch[0]), generator=generator) - 1).to(batch[0].device)
-    angle, shear = draws[0] * math.radians(schedule.degrees), draws[1] * schedule.shear
+    angle, shear = draws[0] * math.radians(schedule.degrees), draws[1] * math.radians(schedule.shear)
     turn = torch.stack([angle.cos(), -(angle + shear).sin(), angle.sin(), (angle + shear).cos()], dim=1).view(-1, 2, 2)
     linear = turn * (1 + schedule.zoom * draws[2:4].T)[:, None]
     sources = torch.cat([linear, 2 * schedule.shift * draws[4:6].T[..., None]], dim=2)  # Where each pixel comes from.

@@ -34,4 +34,5 @@ def write_clip_model(
         settings=settings,
     )
     example = [torch.zeros(each.shape, dtype=torch.uint8) for each in inputs.values()]
-    write_model_file(path, manifest, {"clip": graph_of(scorer, example, list(inputs), ["scores"])}, weights_of(scorer))
+    graph = graph_of(scorer, example, list(inputs), scorer.output_names)
+    write_model_file(path, manifest, {"clip": graph}, weights_of(scorer))

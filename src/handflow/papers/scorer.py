@@ -1,4 +1,4 @@
-"""The networks that take whole clips, and how their scores are fused."""
+"""Building a paper's networks, and fusing their scores."""
 
 from collections.abc import Sequence
 
@@ -10,11 +10,12 @@ from handflow.papers.c3d_ofmt.c3d import C3D
 from handflow.papers.c3d_ofmt.recipe import C3DSettings, TemplateSettings
 from handflow.papers.c3d_ofmt.template_cnn import TemplateCNN
 from handflow.papers.mobilenet_lstm.recipe import TwoStreamSettings
+from handflow.papers.network import ClipNetwork
+from handflow.papers.novelty import Novelty
 from handflow.papers.settings import Settings
 
 
-def build(settings: Settings, classes: int, pretrained: bool = True) -> nn.Module:
-    """Its arguments are `settings.inputs`, in order, and it gives logits."""
+def build(settings: Settings, classes: int, pretrained: bool = True) -> ClipNetwork:
     match settings:
         case C3DSettings():
             return C3D(settings, classes)
@@ -28,18 +29,37 @@ def build(settings: Settings, classes: int, pretrained: bool = True) -> nn.Modul
 
 
 class ClipScorer(nn.Module):
-    """One clip's uint8 inputs become probabilities, with `none` first: the graph that a model file holds."""
+    """The graph that a model file holds. One clip's uint8 inputs become probabilities, with `none` first.
 
-    def __init__(self, parts: Sequence[tuple[Settings, nn.Module]], shares: Sequence[float], labels: int) -> None:
+    Networks that have no `none` class also give each label's novelty.
+    """
+
+    def __init__(self, parts: Sequence[tuple[Settings, ClipNetwork]], shares: Sequence[float], labels: int) -> None:
         super().__init__()
-        self.parts = nn.ModuleList(network for _, network in parts)
-        self._counts, self.shares, self._labels = [len(settings.inputs) for settings, _ in parts], shares, labels
+        self.networks = [network for _, network in parts]
+        self.parts, self.shares = nn.ModuleList(self.networks), shares
+        self._counts = [len(settings.inputs) for settings, _ in parts]
+        self._lacks_none = self.networks[0].classifier.out_features < labels
+        self.novelties = nn.ModuleList(
+            Novelty(*each.classifier.weight.shape) for each in self.networks if self._lacks_none
+        )
 
-    def forward(self, *inputs: Tensor) -> Tensor:
+    @property
+    def output_names(self) -> list[str]:
+        return ["scores", "novelty"][: 1 + self._lacks_none]
+
+    def features(self, *inputs: Tensor) -> list[Tensor]:
         given = iter(inputs)
-        scores = [
-            share * network(*(next(given)[None] for _ in range(count)))[0].softmax(0)
-            for network, count, share in zip(self.parts, self._counts, self.shares, strict=True)
+        return [
+            network.features(*(next(given)[None] for _ in range(count)))
+            for network, count in zip(self.networks, self._counts, strict=True)
         ]
-        total = torch.stack(scores).sum(dim=0)
-        return functional.pad(total, (self._labels - len(total), 0))  # Without `none` clips, it has no such class.
+
+    def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
+        features = self.features(*inputs)
+        weighted = zip(self.networks, features, self.shares, strict=True)
+        scores = torch.stack([share * network.classifier(own)[0].softmax(0) for network, own, share in weighted]).sum(0)
+        if not self._lacks_none:
+            return (scores,)
+        novelty = torch.stack([judge(own[0]) for judge, own in zip(self.novelties, features, strict=True)]).amax(dim=0)
+        return functional.pad(scores, (1, 0)), functional.pad(novelty, (1, 0))

@@ -15,7 +15,7 @@ FAST = {
     "mixed_precision": True,
     "degrees": 12,
     "shift": 0.1,
-    "shear": 0.15,
+    "shear": 8.6,
     "zoom": 0.2,
 }
 
@@ -35,6 +35,7 @@ class Settings(pydantic.BaseModel, frozen=True, extra="forbid"):
 class Schedule(pydantic.BaseModel, frozen=True, extra="forbid"):
     optimiser: Literal["sgd", "adam", "adamw"]  # AdamW's rate rises and falls; the others' drop in steps.
     rate: float = Field(gt=0, lt=10)
+    momentum: float = Field(default=0, ge=0, lt=1)  # Of SGD.
     drop_every: int = Field(default=0, ge=0)  # Epochs between tenfold drops of the rate.
     batch: int = Field(ge=1)
     epochs: int = Field(ge=1)
@@ -45,9 +46,15 @@ class Schedule(pydantic.BaseModel, frozen=True, extra="forbid"):
     variations: int = Field(default=8, ge=1)  # Of each clip, for a frozen backbone, whose maps are computed once.
     degrees: float = Field(default=0, ge=0, le=45)
     shift: float = Field(default=0, ge=0, le=0.5)
-    shear: float = Field(default=0, ge=0, le=0.5)
+    shear: float = Field(default=0, ge=0, le=30)  # In degrees.
     zoom: float = Field(default=0, ge=0, le=0.5)
     jitter: float = Field(default=0, ge=0, le=0.3)  # Of each end of the clip in time.
+
+    def epochs_for(self, clips: int) -> int:
+        return min(self.epochs, max(5, self.most_clips // clips)) if self.most_clips else self.epochs
+
+    def variations_for(self, clips: int) -> int:
+        return min(self.variations, max(1, 4000 // clips))
 
 
 @dataclass(frozen=True)

@@ -34,6 +34,9 @@ class Study(Protocol):
     def take(self, clips: Sequence[Clip]) -> list[Clip]:
         """Checks them, and drops their splits, since a protocol makes its own."""
 
+    def forecast(self, models: Sequence[Model], train: Sequence[Clip], val: Sequence[Clip], folds: int = 1) -> None:
+        """Tells the user how long these will take, if each fold is about this size."""
+
     def train(self, name: str, model: Model, train: Sequence[Clip], val: Sequence[Clip]) -> Run: ...
 
     def test(self, run: Run, clips: Sequence[Clip]) -> Scorecard: ...

@@ -37,7 +37,7 @@ class ClipTask(Lesson):
     def optimisers(self) -> list[Optimizer]:
         match self._schedule.optimiser:
             case "sgd":
-                return [torch.optim.SGD(self.parameters(), self._schedule.rate)]
+                return [torch.optim.SGD(self.parameters(), self._schedule.rate, self._schedule.momentum)]
             case "adam":
                 return [torch.optim.Adam(self.parameters(), self._schedule.rate, ADAM_BETAS)]
             case "adamw":

@@ -3,9 +3,9 @@
 import hashlib
 import math
 from collections.abc import Callable, Sequence
-from functools import lru_cache, partial
+from functools import lru_cache, partial, reduce
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -19,6 +19,8 @@ from handflow.papers.augmentation import augmented
 from handflow.papers.c3d_ofmt.recipe import PAPER_SHARES, best_share
 from handflow.papers.export import write_clip_model
 from handflow.papers.mobilenet_lstm.recipe import TwoStreamSettings
+from handflow.papers.network import ClipNetwork
+from handflow.papers.novelty import Novelty
 from handflow.papers.samples import Sampler
 from handflow.papers.scorer import ClipScorer, build
 from handflow.papers.settings import Part, Recipe
@@ -29,6 +31,7 @@ from handflow.training.job import Job, Outcome
 from handflow.training.loop import fit, has_fast_bfloat16
 
 FEWEST_STEPS_IN_A_ROUND = 40  # Of the fast recipe. Writing a checkpoint would take longer than a small dataset's epoch.
+NOVELTY_CLIPS_A_CLASS = 40
 
 Reader = Callable[[Checked, int], list[Image]]  # From a clip and the number of an epoch, or -1 for the clip as it is.
 
@@ -46,12 +49,14 @@ def train_paper(job: Job, architecture: Architecture, recipe: Recipe, out: Path)
     inputs = {name: each for part in recipe.parts for name, each in part.network.inputs.items()}
     share, notes = recipe.share, []
     if NONE not in classes:
-        notes.append("There are no none clips, so watch will take any movement for a gesture. Add some for live use.")
+        notes.append("There are no none clips, so classify always names a gesture. watch ignores unfamiliar movement.")
     if job.team.leads:
         if share is None:
             share = _searched_share(job, parts)
             notes.append(f"C3D's share of the scores is {share}, the best of {PAPER_SHARES} on the validation clips.")
         scorer = ClipScorer(parts, [share, 1 - share][: len(parts)], len(job.labels))
+        if NONE not in classes:
+            _fit_novelty(job, scorer, recipe, classes)
         lengths = [each.seconds for each in job.seen if each.clip.label != NONE]
         described = {
             p.name: {"network": p.network.model_dump(), "schedule": p.schedule.model_dump()} for p in recipe.parts
@@ -63,22 +68,22 @@ def train_paper(job: Job, architecture: Architecture, recipe: Recipe, out: Path)
     return Outcome(parameters, [measures for _, history in trained for measures in history], notes)
 
 
-def _train_part(job: Job, part: Part, classes: Sequence[str]) -> tuple[nn.Module, list[dict[str, float]]]:
+def _train_part(job: Job, part: Part, classes: Sequence[str]) -> tuple[ClipNetwork, list[dict[str, float]]]:
     schedule, team, sampler = part.schedule, job.team, Sampler(part.network.inputs, job.view.reverses_sides)
     torch.manual_seed(job.seed)
     network = build(part.network, len(classes))
     seen, unseen = team.share(job.seen) or job.seen, team.share(job.unseen) or job.unseen
     for _ in job.each(f"Preparing clips for {part.name}", sampler.prepare, [*seen, *unseen]):
         pass
+    if isinstance(part.network, TwoStreamSettings) and part.network.min_max:
+        _fit_ranges(job, network, sampler, seen)
     frozen = isinstance(part.network, TwoStreamSettings) and part.network.frozen
     read: Reader = _frozen_maps(job, part, network, sampler, seen) if frozen else lambda clip, _: sampler.read(clip)
 
     size = math.ceil(schedule.batch / team.size)
     # Batch norm needs full batches, so the last one of an epoch is made up with clips from the first.
     epoch_steps = math.ceil(len(job.seen) / team.size / size)
-    epochs = (
-        min(schedule.epochs, max(5, schedule.most_clips // len(job.seen))) if schedule.most_clips else schedule.epochs
-    )
+    epochs = schedule.epochs_for(len(job.seen))
     order = lru_cache(1)(lambda epoch: np.random.default_rng([job.seed, team.rank, epoch]).permutation(len(seen)))
 
     def batch(clips: Sequence[Checked], epoch: int) -> list[Tensor]:
@@ -98,7 +103,7 @@ def _train_part(job: Job, part: Part, classes: Sequence[str]) -> tuple[nn.Module
         return batch(unseen[number * size : (number + 1) * size] or unseen[:1], -1)
 
     vary = None if frozen else partial(augmented, inputs=sampler.inputs, schedule=schedule)
-    learner: Any = network.sequencer if frozen else network
+    learner = nn.Sequential(network.get_submodule("sequencer"), network.classifier) if frozen else network
     lesson = ClipTask(learner, schedule, vary, epoch_steps, epochs * epoch_steps)
     in_a_round = epoch_steps * (math.ceil(FEWEST_STEPS_IN_A_ROUND / epoch_steps) if schedule.most_clips else 1)
     fit(
@@ -111,13 +116,40 @@ def _train_part(job: Job, part: Part, classes: Sequence[str]) -> tuple[nn.Module
     return network.cpu().eval(), history
 
 
+def _fit_ranges(job: Job, network: Any, sampler: Sampler, clips: Sequence[Checked]) -> None:
+    """For Eq. 1. Each input's least and greatest picture stand for all that have been seen."""
+
+    def extremes(*pictures: Image) -> Image:
+        joined = np.concatenate(pictures)
+        return np.stack([joined.min(axis=0), joined.max(axis=0)])
+
+    own = reduce(lambda some, more: list(map(extremes, some, more)), map(sampler.read, clips))
+    for scaler, *shares in zip(network.scalers, *job.team.gather(own), strict=True):
+        scaler.lowest, scaler.highest = map(torch.tensor, extremes(*shares).astype(np.float32))
+
+
+@torch.no_grad()
+def _fit_novelty(job: Job, scorer: ClipScorer, recipe: Recipe, classes: Sequence[str]) -> None:
+    samplers = [Sampler(part.network.inputs, job.view.reverses_sides) for part in recipe.parts]
+    by_class = [[each for each in job.seen if each.clip.label == label] for label in classes]
+    clips = [each for own in by_class for each in own[:: math.ceil(len(own) / NOVELTY_CLIPS_A_CLASS)]]
+    rows = []
+    for clip in clips:
+        rows.append(scorer.features(*(torch.from_numpy(each) for sampler in samplers for each in sampler.read(clip))))
+        job.progress("Measuring what is familiar", len(rows), len(clips), "")
+    truths = torch.tensor([classes.index(each.clip.label) for each in clips])
+    for novelty, features in zip(scorer.novelties, zip(*rows, strict=True), strict=True):
+        cast(Novelty, novelty).fit(torch.cat(features), truths)
+
+
 def _frozen_maps(job: Job, part: Part, network: Any, sampler: Sampler, seen: Sequence[Checked]) -> Reader:
     """Frozen backbones see each clip in a few variations, once, and the cache keeps their maps."""
     schedule, device = part.schedule, "cuda" if has_gpu() else "cpu"
-    weights = hashlib.sha256(b"".join(each.numpy().tobytes() for each in network.spatial.state_dict().values()))
+    fixed = (*network.spatial.state_dict().values(), *network.scalers.buffers())
+    weights = hashlib.sha256(b"".join(each.numpy().tobytes() for each in fixed))
     shape = part.network.model_dump(include={"flow_depth", "min_max", "stage", "grid", "focus"})
     variety = schedule.model_dump(include={"degrees", "shift", "shear", "zoom", "jitter", "mixed_precision"})
-    count = min(schedule.variations, max(1, 4000 // len(job.seen)))
+    count = schedule.variations_for(len(job.seen))
 
     @torch.no_grad()
     def describe(clip: Checked, number: int) -> Arrays:
@@ -146,10 +178,10 @@ def _frozen_maps(job: Job, part: Part, network: Any, sampler: Sampler, seen: Seq
 
 
 @torch.no_grad()
-def _searched_share(job: Job, parts: Sequence[tuple[Any, nn.Module]]) -> float:
+def _searched_share(job: Job, parts: Sequence[tuple[Any, ClipNetwork]]) -> float:
     scores = []
     for settings, network in parts:
         scorer = ClipScorer([(settings, network)], [1], len(job.labels))
         read = Sampler(settings.inputs, job.view.reverses_sides).read
-        scores.append(np.array([scorer(*map(torch.from_numpy, read(each))).numpy() for each in job.unseen]))
+        scores.append(np.array([scorer(*map(torch.from_numpy, read(each)))[0].numpy() for each in job.unseen]))
     return best_share(scores[0], scores[1], np.array([job.labels.index(each.clip.label) for each in job.unseen]))

@@ -65,8 +65,8 @@ class ClipRunner:
         if list(self._graph.shapes.items()) != wanted or not manifest.window_seconds:
             raise ValueError("its inputs are not those of the manifest")
         self._window_seconds = manifest.window_seconds
-        (shape,) = self._graph.output_shapes.values()
-        _check_scores(shape, manifest)
+        for shape in self._graph.output_shapes.values():
+            _check_scores(shape, manifest)
 
     def stream(self, view: View) -> Stream:
         inputs, labels = self._manifest.clip, len(self._manifest.labels)

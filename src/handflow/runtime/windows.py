@@ -30,7 +30,7 @@ class WindowFollower:
     """The window opens when motion starts. It is judged when the motion pauses, and every so often once it is full."""
 
     def __init__(self, graph: Graph, inputs: Mapping[str, ClipInput], seconds: float, labels: int, flip: bool) -> None:
-        self._score, self._seconds = partial(clip_scores, graph, inputs, flip=flip), seconds
+        self._graph, self._read, self._seconds = graph, partial(read_clip, inputs=inputs, flip=flip), seconds
         self._nothing = self._summary = np.eye(labels, dtype=np.float32)[0]
         self._frames: deque[Frame] = deque()
         self._changes: Changes | None = None
@@ -72,8 +72,11 @@ class WindowFollower:
 
     def _judge(self, now: float) -> Reading:
         self._judged = now
-        self._summary = self._score([frame for frame in self._frames if frame.seconds <= self._moved + LEAD_SECONDS])
-        return self._reading(self._summary, now)
+        frames = [frame for frame in self._frames if frame.seconds <= self._moved + LEAD_SECONDS]
+        self._summary, *novelty = self._graph.run(*self._read(frames).values())
+        # A network without a `none` class names anything, so it also says how unlike its training clips this is.
+        unfamiliar = novelty and novelty[0][self._summary.argmax()] > 1
+        return self._reading(self._nothing if unfamiliar else self._summary, now)
 
     def _reading(self, event: Floats, now: float) -> Reading:
         timing = np.array([now - self._frames[0].seconds, min(now - self._moved, PAUSE_SECONDS)])

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from handflow.datasets.clips import Clip
 from handflow.datasets.layouts import Dataset
-from handflow.datasets.splits import folds, for_learning, without
+from handflow.datasets.splits import folds, for_learning, has_groups, without
 from handflow.datasets.survey import check
 from handflow.errors import HandflowError
 from handflow.evaluation.metrics import Scorecard
@@ -66,6 +66,6 @@ def cross_validate(dataset: Dataset, request: Request, count: int, grouped: bool
             progress("Folds", index + 1, len(parts), f"accuracy {fold.accuracy:.1%}")
         for model in folder.glob("fold-*"):
             model.unlink()
-    kind = "grouped" if grouped and any(clip.group for clip in clips) else "stratified"
+    kind = "grouped" if grouped and has_groups(clips) else "stratified"
     subject = f"{request.architecture} on {dataset.path}, in {len(parts)} {kind} folds"
     return Evaluation(subject, scorecard, faults, folds=accuracies)

@@ -1,4 +1,4 @@
-"""The first paper's 3D network."""
+"""The paper's 3D network."""
 
 from itertools import pairwise
 
@@ -6,12 +6,13 @@ import torch
 from torch import Tensor, nn
 
 from handflow.papers.c3d_ofmt.recipe import C3DSettings
+from handflow.papers.network import ClipNetwork
 
 CHANNELS = (64, 128, 256, 256, 256)
 DROPOUT = 0.4
 
 
-class C3D(nn.Module):
+class C3D(ClipNetwork):
     def __init__(self, settings: C3DSettings, classes: int) -> None:
         super().__init__()
         steps, height, width, inputs = settings.inputs["frames"].shape
@@ -29,19 +30,19 @@ class C3D(nn.Module):
         self.dense = nn.Sequential(
             *(nn.Linear(cells * CHANNELS[-1], 2048), nn.ReLU(), nn.Dropout(DROPOUT)),
             *(nn.Linear(2048, 1024), nn.ReLU(), nn.Dropout(DROPOUT)),
-            nn.Linear(1024, classes),
         )
+        self.classifier = nn.Linear(1024, classes)
         initialise_for_relu(self)
 
-    def forward(self, frames: Tensor) -> Tensor:
-        """`frames` is clips x steps x height x width x channels, from 0 to 255."""
+    def features(self, *inputs: Tensor) -> Tensor:
+        (frames,) = inputs  # Clips x steps x height x width x channels, from 0 to 255.
         maps = (frames.permute(0, 4, 1, 2, 3).float() - 128) / 64
         for stage in self.stages:
             # On a CPU, PyTorch 2.14's bfloat16 Conv3d gives wrong gradients for an input that is two steps deep.
             with torch.autocast("cpu", enabled=torch.is_autocast_enabled("cpu") and maps.shape[2] != 2):
                 maps = stage(maps.float() if maps.shape[2] == 2 else maps)
-        logits: Tensor = self.dense(maps.flatten(1))
-        return logits
+        features: Tensor = self.dense(maps.flatten(1))
+        return features
 
 
 def initialise_for_relu(network: nn.Module) -> None:

@@ -47,6 +47,8 @@ def reproduce(study: Study, dataset: Dataset, second: Dataset | None, count: int
         train, val = for_learning(without(clips, held), study.seed, insist=True)
         if not val:
             raise HandflowError(f"{dataset.path}: has too few clips of some class to validate on")
+        if index == 1:
+            study.forecast(list(models.values()), train, val, len(parts))
         runs = {name: study.train(f"{name}, fold {index}", model, train, val) for name, model in models.items()}
         scores = _scores(*(study.test(runs[name], val) for name in (C3D, TEMPLATE)))
         validation.append(fused_accuracies(*scores))
@@ -70,6 +72,8 @@ def reproduce(study: Study, dataset: Dataset, second: Dataset | None, count: int
     for name, card in first_results.items():
         (published, published_second), other = PUBLISHED.get(name, ("-", "-")), second_results[name]
         rows.append((name, card.summary, published, other.summary if other.answers else "-", published_second))
+    page.record(first_results, "first")
+    page.record(second_results, "second")
     page.table("Accuracy", ("Model", "Here (95% interval)", "Paper", "Second dataset", "Paper's second"), rows)
     page.table(
         "The six pairs of Eq. 5, on validation clips",

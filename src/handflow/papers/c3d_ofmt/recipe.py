@@ -41,7 +41,8 @@ PARTS: dict[tuple[RecipeName, str], tuple[Settings, Mapping[str, object]]] = {
     ),
     (RecipeName.PAPER, "ofmt-cnn"): (
         TemplateSettings(),
-        {"optimiser": "sgd", "rate": 1e-2, "drop_every": 25, "batch": 32, "epochs": 50, **_PAPER_VARIETY},
+        {"optimiser": "sgd", "rate": 1e-2, "momentum": 0.9, "drop_every": 25, "batch": 32, "epochs": 50}
+        | _PAPER_VARIETY,
     ),
     (RecipeName.FAST, "c3d"): (
         C3DSettings(pixels=16, input="dis", crop=0.2, norm=True),

@@ -1,12 +1,13 @@
-"""The first paper's 2D network, for motion templates."""
+"""The paper's 2D network, for motion templates."""
 
 from torch import Tensor, nn
 
 from handflow.papers.c3d_ofmt.c3d import DROPOUT, initialise_for_relu
 from handflow.papers.c3d_ofmt.recipe import TemplateSettings
+from handflow.papers.network import ClipNetwork
 
 
-class TemplateCNN(nn.Module):
+class TemplateCNN(ClipNetwork):
     def __init__(self, settings: TemplateSettings, classes: int) -> None:
         super().__init__()
 
@@ -18,11 +19,11 @@ class TemplateCNN(nn.Module):
         self.layers = nn.Sequential(
             *(stage(1, 32, 3), stage(32, 64, 5), nn.Flatten()),
             *(nn.Linear(64 * side**2, 1024), nn.ReLU(), nn.Dropout(DROPOUT)),
-            nn.Linear(1024, classes),
         )
+        self.classifier = nn.Linear(1024, classes)
         initialise_for_relu(self)
 
-    def forward(self, template: Tensor) -> Tensor:
-        """`template` is clips x 1 x height x width x 1, from 0 to 255."""
-        logits: Tensor = self.layers(template[..., 0] / 255)
-        return logits
+    def features(self, *inputs: Tensor) -> Tensor:
+        (template,) = inputs  # Clips x 1 x height x width x 1, from 0 to 255.
+        features: Tensor = self.layers(template[..., 0] / 255)
+        return features

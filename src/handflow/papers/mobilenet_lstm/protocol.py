@@ -12,7 +12,7 @@ from handflow.datasets.layouts import Dataset
 from handflow.datasets.splits import folds
 from handflow.errors import HandflowError, MissingWeightsError
 from handflow.evaluation.metrics import percent
-from handflow.papers.study import Run, Study
+from handflow.papers.study import Model, Study
 from handflow.runtime.model import load
 from handflow.terms import NONE, Architecture, View, folded
 
@@ -48,10 +48,13 @@ def reproduce(study: Study, dataset: Dataset, backbones: bool) -> None:
     test, val, *rest = folds(clips, 5, study.seed, study.grouped)
     train, page = [clip for part in rest for clip in part], study.page
 
-    def trained(name: str, changes: Mapping[str, str]) -> Run:
-        return study.train(name, (Architecture.MOBILENET_LSTM, {**study.changes, **changes}), train, val)
+    def model(changes: Mapping[str, str]) -> Model:
+        return Architecture.MOBILENET_LSTM, {**study.changes, **changes}
 
-    runs = {name: trained(name, changes) for name, (changes, _) in VARIANTS.items()}
+    variants = {name: model(changes) for name, (changes, _) in VARIANTS.items()}
+    others = {name: model({"backbone": source}) for name, (source, *_) in BACKBONES.items() if backbones}
+    study.forecast([*variants.values(), *others.values()], train, val)
+    runs = {name: study.train(name, each, train, val) for name, each in variants.items()}
     cards = {name: study.test(run, test) for name, run in runs.items()}
     page.say(
         f"{len(train)} clips from {dataset.path} ({dataset.layout}) to train on, {len(val)} to validate on and "
@@ -63,21 +66,23 @@ def reproduce(study: Study, dataset: Dataset, backbones: bool) -> None:
         ("Fusion", "Here (95% interval)", "Paper", "Million parameters"),
         [(name, cards[name].summary, VARIANTS[name][1], f"{run.parameters / 1e6:.1f}") for name, run in runs.items()],
     )
+    page.record(cards)
     page.curves({name: [run.history] for name, run in runs.items()})
     page.confusions({"Sum": cards["Sum"]})
     page.templates(list({clip.label: clip for clip in clips if clip.label != NONE}.values()), study.view)
     page.write()  # The larger backbones take hours on a CPU.
     rows = []
-    for name, (source, parameters, megabytes, accuracy, seconds) in BACKBONES.items() if backbones else ():
+    for name, (_, parameters, megabytes, accuracy, seconds) in BACKBONES.items() if backbones else ():
         try:
-            run = trained(name, {"backbone": source})
+            run = study.train(name, others[name], train, val)
         except MissingWeightsError:
             here = ["weights not available", "-", "-", "-"]
         else:
             taken = seconds_a_gesture(run.model, test[:5], study.view)
             size = run.model.stat().st_size / 1e6
+            page.record({name: (card := study.test(run, test))})
             here = [
-                percent(study.test(run, test).accuracy),
+                percent(card.accuracy),
                 f"{run.parameters / 1e6:.1f}",
                 f"{size:.0f}",
                 f"{taken:.3f}",
