@@ -195,7 +195,7 @@ def test_folds_are_stratified_and_keep_a_video_s_spans_together():
 
 def test_the_cache_computes_once_mends_damage_and_keeps_to_its_limit(tmp_path, monkeypatch):
     monkeypatch.setenv("HANDFLOW_CACHE", str(tmp_path))
-    monkeypatch.setenv("HANDFLOW_CACHE_GB", str(256 * 30_000 / 1e9))
+    monkeypatch.setenv("HANDFLOW_CACHE_GB", str(30_000 / 1e9))
     made = []
 
     def fetch(key):
@@ -207,6 +207,15 @@ def test_the_cache_computes_once_mends_damage_and_keeps_to_its_limit(tmp_path, m
     for index in range(10):
         fetch(f"aa{index}x")
     assert 16_000 < sum(path.stat().st_size for path in tmp_path.rglob("*.npz")) <= 30_000
+
+
+def test_large_entries_that_fit_the_limit_are_all_kept(tmp_path, monkeypatch):
+    monkeypatch.setenv("HANDFLOW_CACHE", str(tmp_path))
+    monkeypatch.setenv("HANDFLOW_CACHE_GB", str(220 * 10_000 / 1e9))
+    made = []
+    for number in [*range(200)] * 2:
+        Cache().fetch(key_of(number), lambda: made.append(1) or {"values": np.zeros(10_000, np.uint8)})
+    assert len(made) == 200
 
 
 def test_an_entry_with_any_byte_damaged_or_cut_is_never_believed(tmp_path, monkeypatch):
@@ -226,10 +235,10 @@ def test_other_inputs_or_another_encoder_are_never_served_old_entries(tmp_path, 
     monkeypatch.setattr(cache, "_PACKAGE", package)
     made = []
 
-    def after_changing(name):
+    def after_changing(name, text=b"pass\n"):
         """Whether an entry is made again, and the key of a run."""
         with (package / name).open("ab") as file:
-            file.write(b"\n")
+            file.write(text)
         cache.code_digest.cache_clear()
         made.clear()
         Cache().fetch(key_of(tmp_path), lambda: made.append(name) or {"values": np.ones(1)})
@@ -238,6 +247,7 @@ def test_other_inputs_or_another_encoder_are_never_served_old_entries(tmp_path, 
     names = "motion/inputs.py", "cli/app.py", "motion/inputs.py", "models/commands.handflow", "papers/c3d_ofmt/c3d.py"
     try:
         remade, runs = zip(*map(after_changing, names), strict=True)
+        assert after_changing("motion/inputs.py", b"# A comment.\n") == (False, runs[-1])
     finally:
         cache.code_digest.cache_clear()
     assert remade == (True, False, True, True, False)

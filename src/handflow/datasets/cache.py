@@ -1,5 +1,6 @@
 """Decoded and measured clips, kept on disk under a digest of their content and settings."""
 
+import ast
 import hashlib
 import io
 import os
@@ -24,9 +25,9 @@ _PACKAGE = Path(__file__).parent.parent
 # What turns a clip into an entry, the built-in encoder included. A change to a network alone keeps the entries.
 MEASURING_CODE = ("video", "motion", "datasets", "simulate", "runtime", "models", "training/teaching")
 TRAINING_CODE = (*MEASURING_CODE, "networks", "training", "papers")
-_SHELVES, _BLOCK_BYTES = 256, 4096
+_BLOCK_BYTES = 4096
 _LAST = "the end"  # A damaged archive may just seem to have fewer members.
-_SLACK = 1 / 16  # Of a shelf's room, that a process may fill before it tidies the shelf again.
+_SLACK = 1 / 16  # Of the limit, that a process may write before it tidies again.
 _slack_left = Counter[Path]()
 
 
@@ -41,9 +42,25 @@ def key_of(*parts: object) -> str:
 
 @cache
 def code_digest(parts: tuple[str, ...]) -> str:
-    """Of these folders of the package, since a clone changes without its release changing."""
-    files = (file for part in parts for file in sorted((_PACKAGE / part).rglob("[!.]*.*")) if file.suffix != ".pyc")
-    return key_of(*map(content_digest, files))
+    """Of these folders of the package, since a clone changes without its release changing. Comments do not count."""
+    files = [file for part in parts for file in sorted((_PACKAGE / part).rglob("[!.]*.*")) if file.suffix != ".pyc"]
+    # Parsing them would slow every command, so the answer is kept under a digest of their bytes.
+    memo = cache_folder() / "code" / key_of(*map(content_digest, files))
+    with suppress(OSError, ValueError):
+        if digest := memo.read_text():
+            return digest
+    digest = key_of(*(_syntax(file) if file.suffix == ".py" else content_digest(file) for file in files))
+    with suppress(HandflowError), replacing(memo) as draft:
+        draft.write_text(digest)
+    return digest
+
+
+def _syntax(file: Path) -> str:
+    tree = ast.parse(file.read_bytes())
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef) and ast.get_docstring(node):
+            del node.body[0]
+    return ast.dump(tree)
 
 
 def content_digest(path: Path) -> str:
@@ -72,7 +89,7 @@ class Cache:
         self._folder = cache_folder() / "clips"
         limit = os.environ.get("HANDFLOW_CACHE_GB") or DEFAULT_LIMIT_GB
         try:
-            self._shelf_bytes = max(0, int(float(limit) * 1e9)) // _SHELVES
+            self._limit_bytes = max(0, int(float(limit) * 1e9))
         except (ValueError, OverflowError):
             raise HandflowError(f"HANDFLOW_CACHE_GB must be a number of gigabytes, not {limit!r}") from None
 
@@ -87,22 +104,22 @@ class Cache:
             return arrays
         arrays = make()
         size = max(_BLOCK_BYTES, sum(each.nbytes for each in arrays.values()))
-        if size <= self._shelf_bytes:
+        if size <= self._limit_bytes:
             # A full disk or another process's tidying costs time, not the run.
             with suppress(OSError, HandflowError):
                 with replacing(path) as draft:
                     np.savez(draft, allow_pickle=False, **arrays, **{_LAST: np.zeros(0)})
-                _slack_left[path.parent] -= size
-                if _slack_left[path.parent] < 0:
-                    self._tidy(path.parent)
+                _slack_left[self._folder] -= size
+                if _slack_left[self._folder] < 0:
+                    self._tidy()
         return arrays
 
-    def _tidy(self, shelf: Path) -> None:
-        """Keys spread evenly over the shelves, so each keeps to its share, and no index is needed."""
-        entries = [(entry.stat(), entry) for entry in shelf.glob("[!.]*.npz")]
-        room = self._shelf_bytes
+    def _tidy(self) -> None:
+        """Keeps the most recently used. There is no index that a kill or a network disk could damage."""
+        entries = [(entry.stat(), entry) for entry in self._folder.glob("??/" + "[0-9a-f]" * 32 + ".npz")]
+        room = self._limit_bytes
         for status, entry in sorted(entries, key=lambda each: -each[0].st_mtime_ns):
             room -= max(_BLOCK_BYTES, status.st_size)
             if room < 0:
                 entry.unlink(missing_ok=True)
-        _slack_left[shelf] = int(self._shelf_bytes * _SLACK)
+        _slack_left[self._folder] = int(self._limit_bytes * _SLACK)
