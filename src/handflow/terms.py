@@ -8,7 +8,10 @@ from typing import NoReturn
 from handflow.errors import HandflowError
 
 NONE = "none"
-BUILT_IN_MODELS = ("commands", "shapes", "digits")
+VOCABULARIES = ("commands", "shapes", "digits")  # The sets of movements that the simulator can perform.
+BUILT_IN_MODELS = (*VOCABULARIES, "poses")
+SENSITIVITY = 0.5
+POSES = ("open_palm", "fist", "thumb_up", "thumb_down", "victory", "point", "ok", "love_you", "call")
 MOST_GESTURES = 1000
 # Given names become folders and spreadsheet cells.
 NAME_PATTERN = r"^\w([\w .-]{0,62}\w)?$"

@@ -25,7 +25,7 @@ from handflow.simulate.render import busier_hand, render
 from handflow.simulate.repertoire import SUBJECTS, practice_scene
 from handflow.simulate.scenes import Scene
 
-SPAN = np.dtype([("label", "U16"), ("start", "f4"), ("recognisable", "f4"), ("end", "f4")])
+SPAN = np.dtype([("label", "U64"), ("start", "f4"), ("recognisable", "f4"), ("end", "f4")])
 
 
 @dataclass(frozen=True)

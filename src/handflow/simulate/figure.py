@@ -29,9 +29,9 @@ class Capsules:
         return cls(ends, radii, np.concatenate([part.colours for part in parts]))
 
 
-def _unit(vectors: Floats) -> Floats:
-    unit: Floats = vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-9)
-    return unit
+def unit(vectors: Floats) -> Floats:
+    scaled: Floats = vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-9)
+    return scaled
 
 
 def _rotation(turn: Floats, bend: Floats, lean: Floats) -> Floats:
@@ -47,10 +47,10 @@ def _rotation(turn: Floats, bend: Floats, lean: Floats) -> Floats:
 
 def _bent(root: Floats, end: Floats, hint: Floats, first: float, second: float) -> tuple[Floats, Floats]:
     """The middle joint and the end of a two-bone limb that gets as near to `end` as it can."""
-    along = _unit(end - root)
+    along = unit(end - root)
     distance = np.clip(np.linalg.norm(end - root, axis=-1, keepdims=True), 0.08, first + second - 1e-3)
     foot = (distance**2 + first**2 - second**2) / (2 * distance)
-    aside = _unit((hint - root) - along * ((hint - root) * along).sum(axis=-1, keepdims=True))
+    aside = unit((hint - root) - along * ((hint - root) * along).sum(axis=-1, keepdims=True))
     return root + along * foot + aside * np.sqrt(np.maximum(first**2 - foot**2, 0)), root + along * distance
 
 
@@ -62,16 +62,16 @@ def _rigid(rods: Rods, axes: Floats, origin: Floats) -> Capsules:
 
 def _limb(rods: Rods, start: Floats, end: Floats) -> Capsules:
     """Rods whose x is across the limb in metres, and whose y runs from 0 at its start to 1 at its end."""
-    across = _unit(np.cross(end - start, (0, 0.05, 1)))
+    across = unit(np.cross(end - start, (0, 0.05, 1)))
     return _rigid(rods, np.stack([across, end - start, np.zeros_like(end)], axis=1), start)
 
 
-class Figure:
-    """An actor, dressed, at the given times."""
+class Posture:
+    """An actor's joints at the given times."""
 
-    def __init__(self, actor: Actor, look: Look, times: Floats) -> None:
-        self._actor, self._look, self._times = actor, look, times
-        self._pose = pose = actor.body.at(times)
+    def __init__(self, actor: Actor, times: Floats) -> None:
+        self._actor, self._times = actor, times
+        self.pose = pose = actor.body.at(times)
         # Strides follow from the ground covered.
         velocity = (actor.body.at(times + 0.05) - actor.body.at(times - 0.05))[:, [0, 2]] * 10
         walking = np.clip((np.linalg.norm(velocity, axis=1) - 0.15) * 2, 0, 1) * (not actor.seated)
@@ -79,38 +79,14 @@ class Figure:
         self._stride = np.sin(phase) * walking
         self._hips = pose[:, columns.PLACE] + HIPS
         self._hips[:, 1] += pose[:, columns.CROUCH] + 0.018 * walking * np.cos(2 * phase)
-        self._axes = _rotation(pose[:, columns.TURN], pose[:, columns.BEND], pose[:, columns.LEAN])
-        self._origin = self._hips - HIPS @ self._axes
+        self.axes = _rotation(pose[:, columns.TURN], pose[:, columns.BEND], pose[:, columns.LEAN])
+        self.origin = self._hips - HIPS @ self.axes
 
-    def body(self) -> Capsules:
-        return Capsules.joined(
-            [*self._leg(1), *self._leg(-1), _rigid(self._look.torso, self._axes, self._origin), self._head()]
-        )
-
-    def tip(self, side: int) -> Floats:
-        """The middle of the hand."""
-        _, _, wrist, aim, _ = self._joints(side)
-        return self._in_world(wrist + 0.6 * HAND * aim)
-
-    def arm(self, side: int) -> Capsules:
-        look = self._look
-        shoulder, elbow, wrist, aim, pose = self._joints(side)
-        flat = _unit(np.cross(aim, (0.02, 0.15, 1))) * side
-        roll = pose[:, columns.ROLL, None]
-        across = flat * np.cos(roll) + np.cross(aim, flat) * np.sin(roll)
-        axes = np.stack([across, aim, np.cross(across, aim) * side], axis=1) @ self._axes
-        shoulder, elbow, wrist = (self._in_world(joint) for joint in (shoulder, elbow, wrist))
-        held = _rigid(look.held, axes, wrist)
-        held.radii[pose[:, columns.HOLDING] < 0.5] = 0
-        fingers = self._fingers(np.clip(pose[:, columns.CURL], 0, 1), axes, wrist)
-        limbs = [_limb(look.upper_arm, shoulder, elbow), _limb(look.forearm, elbow, wrist)]
-        return Capsules.joined([*limbs, held, _rigid(look.palm, axes, wrist), fingers])
-
-    def _in_world(self, points: ArrayLike) -> Floats:
-        world: Floats = (np.asarray(points)[..., None, :] @ self._axes)[:, 0] + self._origin
+    def in_world(self, points: ArrayLike) -> Floats:
+        world: Floats = (np.asarray(points)[..., None, :] @ self.axes)[:, 0] + self.origin
         return world
 
-    def _joints(self, side: int) -> tuple[Floats, Floats, Floats, Floats, Floats]:
+    def joints(self, side: int) -> tuple[Floats, Floats, Floats, Floats, Floats]:
         pose = self._actor.hands[side].at(self._times)
         tip = pose[:, columns.TIP].copy()
         tip[:, 2] += 0.18 * side * self._stride
@@ -123,9 +99,58 @@ class Figure:
         spare = (UPPER_ARM + FOREARM + 0.9 * HAND) ** 2 - ((tip - shoulder)[:, :2] ** 2).sum(axis=1)
         tip[:, 2] = np.minimum(tip[:, 2], shoulder[:, 2] + np.sqrt(np.maximum(spare, 0.01)))
         elbow, _ = _bent(shoulder, tip, pose[:, columns.ELBOW], UPPER_ARM, FOREARM + HAND)
-        aim = _unit(_unit(tip - elbow) + pose[:, columns.AIM])
+        aim = unit(unit(tip - elbow) + pose[:, columns.AIM])
         elbow, wrist = _bent(shoulder, tip - HAND * aim, pose[:, columns.ELBOW], UPPER_ARM, FOREARM)
         return shoulder, elbow, wrist, aim, pose
+
+    def head_axes(self) -> Floats:
+        turn, nod, tilt = self.pose[:, [columns.HEAD_TURN, columns.HEAD_NOD, columns.HEAD_TILT]].T
+        axes: Floats = _rotation(turn, nod, tilt) @ self.axes
+        return axes
+
+    def ground_axes(self) -> Floats:
+        zero = np.zeros(len(self._times))
+        return _rotation(self.pose[:, columns.TURN], zero, zero)
+
+    def leg(self, side: int) -> tuple[Floats, Floats, Floats]:
+        """The hip, the knee and the ankle."""
+        right, down, ahead = self.ground_axes().transpose(1, 0, 2)
+        hip = self._hips + right * side * 0.09
+        foot = hip + ahead * (0.35 * self._actor.seated - 0.3 * side * self._stride[:, None])
+        foot[:, 1] = HIPS[1] + (0.47 if self._actor.seated else 0.89)
+        return hip, *_bent(hip, foot, hip + ahead - 0.3 * down, THIGH, THIGH)
+
+
+class Figure(Posture):
+    """An actor, dressed, at the given times."""
+
+    def __init__(self, actor: Actor, look: Look, times: Floats) -> None:
+        super().__init__(actor, times)
+        self._look = look
+
+    def body(self) -> Capsules:
+        return Capsules.joined(
+            [*self._leg(1), *self._leg(-1), _rigid(self._look.torso, self.axes, self.origin), self._head()]
+        )
+
+    def tip(self, side: int) -> Floats:
+        """The middle of the hand."""
+        _, _, wrist, aim, _ = self.joints(side)
+        return self.in_world(wrist + 0.6 * HAND * aim)
+
+    def arm(self, side: int) -> Capsules:
+        look = self._look
+        shoulder, elbow, wrist, aim, pose = self.joints(side)
+        flat = unit(np.cross(aim, (0.02, 0.15, 1))) * side
+        roll = pose[:, columns.ROLL, None]
+        across = flat * np.cos(roll) + np.cross(aim, flat) * np.sin(roll)
+        axes = np.stack([across, aim, np.cross(across, aim) * side], axis=1) @ self.axes
+        shoulder, elbow, wrist = (self.in_world(joint) for joint in (shoulder, elbow, wrist))
+        held = _rigid(look.held, axes, wrist)
+        held.radii[pose[:, columns.HOLDING] < 0.5] = 0
+        fingers = self._fingers(np.clip(pose[:, columns.CURL], 0, 1), axes, wrist)
+        limbs = [_limb(look.upper_arm, shoulder, elbow), _limb(look.forearm, elbow, wrist)]
+        return Capsules.joined([*limbs, held, _rigid(look.palm, axes, wrist), fingers])
 
     def _fingers(self, curl: Floats, axes: Floats, wrist: Floats) -> Capsules:
         rods = self._look.fingers
@@ -137,19 +162,13 @@ class Figure:
         return Capsules(ends, np.tile(rods.radii, (len(wrist), 1)), rods.colours)
 
     def _head(self) -> Capsules:
-        turn, nod, tilt = self._pose[:, [columns.HEAD_TURN, columns.HEAD_NOD, columns.HEAD_TILT]].T
-        axes, neck = _rotation(turn, nod, tilt) @ self._axes, self._in_world(NECK)
+        axes, neck = self.head_axes(), self.in_world(NECK)
         face = _rigid(self._look.face, axes, neck)
-        outwards = _unit(self._look.face.ends.mean(axis=1) * (1, 0, 1)) @ axes
+        outwards = unit(self._look.face.ends.mean(axis=1) * (1, 0, 1)) @ axes
         face.radii[:] *= np.clip(outwards[..., 2] * 4 + 0.5, 0, 1)
-        face.radii[:, -1] *= 1 + np.clip(self._pose[:, columns.MOUTH], 0, 2)
+        face.radii[:, -1] *= 1 + np.clip(self.pose[:, columns.MOUTH], 0, 2)
         return Capsules.joined([_rigid(self._look.skull, axes, neck), face])
 
     def _leg(self, side: int) -> list[Capsules]:
-        zero = np.zeros(len(self._times))
-        right, down, ahead = _rotation(self._pose[:, columns.TURN], zero, zero).transpose(1, 0, 2)
-        hip = self._hips + right * side * 0.09
-        foot = hip + ahead * (0.35 * self._actor.seated - 0.3 * side * self._stride[:, None])
-        foot[:, 1] = HIPS[1] + (0.47 if self._actor.seated else 0.89)
-        knee, foot = _bent(hip, foot, hip + ahead - 0.3 * down, THIGH, THIGH)
+        hip, knee, foot = self.leg(side)
         return [_limb(self._look.leg, hip, knee), _limb(self._look.leg, knee, foot)]

@@ -10,7 +10,7 @@ import numpy as np
 from handflow.arrays import Floats
 from handflow.errors import HandflowError
 from handflow.simulate.camera import FACING_SHOTS, Shot
-from handflow.terms import BUILT_IN_MODELS
+from handflow.terms import VOCABULARIES
 
 
 @dataclass(frozen=True, eq=False)
@@ -197,4 +197,4 @@ def vocabulary(name: str) -> tuple[Gesture, ...]:
             return (*SWIPES, *CIRCLES, *FIGURES)
         case "digits":
             return _digits()
-    raise HandflowError(f"unknown set of gestures {name!r}; choose from {', '.join(BUILT_IN_MODELS)}")
+    raise HandflowError(f"unknown set of gestures {name!r}; choose from {', '.join(VOCABULARIES)}")

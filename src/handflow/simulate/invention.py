@@ -5,7 +5,7 @@ import numpy as np
 from handflow.arrays import Floats
 from handflow.simulate.chance import Chance
 from handflow.simulate.gestures import Gesture, vocabulary
-from handflow.terms import BUILT_IN_MODELS
+from handflow.terms import VOCABULARIES
 
 INVENTED = "invented"
 
@@ -22,7 +22,7 @@ def invent(chance: Chance) -> Gesture:
             count = chance.integers(3, 8)
             points = np.stack([np.arange(count) % 2, np.arange(count) * chance.uniform(0, 0.4)], axis=1)
         case _:
-            gesture = chance.pick([each for each in vocabulary(chance.pick(BUILT_IN_MODELS)) if not each.straight])
+            gesture = chance.pick([each for each in vocabulary(chance.pick(VOCABULARIES)) if not each.straight])
             points = chance.pick(gesture.paths) * (chance.sign(), 1)
     return Gesture(INVENTED, (turned(points, chance.uniform(0, 360)),), size=(0.12, 0.95))
 

@@ -1,0 +1,140 @@
+"""Hand shapes that are shown to the camera, and others that look like them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from handflow.arrays import Floats
+from handflow.simulate.actor import CURL, ELBOW, hand_pose
+from handflow.simulate.camera import Shot
+from handflow.simulate.chance import Chance
+from handflow.simulate.figure import unit
+from handflow.simulate.rigged.scene import RiggedScene
+from handflow.simulate.rigged.skeleton import HandShape
+from handflow.simulate.rigged.staging import RiggedStage
+from handflow.simulate.rigged.swipes import AHEAD, STIFFNESS, UP
+from handflow.terms import NONE, POSES
+
+# The range of each finger's curl, by letter.
+_CURLS = {
+    "o": (-0.05, 0.12),
+    "t": (-0.05, 0.42),
+    "h": (0.25, 0.6),
+    "p": (0.45, 0.62),
+    "m": (0.62, 0.78),
+    "x": (0.78, 1),
+    "f": (0.6, 1),
+}
+_SHAPES = {
+    "open_palm": "toooo",
+    "fist": "fxxxx",
+    "thumb_up": "oxxxx",
+    "thumb_down": "oxxxx",
+    "victory": "xooxx",
+    "point": "foxxx",
+    "ok": "mpooo",
+    "love_you": "ooxxo",
+    "call": "oxxxo",
+}
+_UNKNOWN = [
+    "xoooo",
+    "xooox",
+    "xooox",
+    "oooxx",
+    "oooxx",
+    "xoxxo",
+    "xxxxo",
+    "fxoxx",
+    "thhhh",
+    "thhhh",
+    "mpppp",
+    "mpxxx",
+    "tohhh",
+]
+
+
+@dataclass(frozen=True)
+class _Sequence(HandShape):
+    """The actor's first curl is the number of a row, which holds five curls and a spread."""
+
+    rows: Floats
+
+    def fingers(self, two_curls: Floats) -> tuple[Floats, Floats]:
+        rows = self.rows[np.clip(two_curls[:, 0].round().astype(int), 0, len(self.rows) - 1)]
+        return rows[:, :5], rows[:, 5]
+
+
+def poses_scene(count: int, chance: Chance) -> tuple[RiggedScene, list[str]]:
+    """The acting hand shows the first label at one second, the next at two, and so on."""
+    stage = RiggedStage(chance.weighted({Shot.CLOSE: 2, Shot.MEDIUM: 4, Shot.FAR: 1}), chance)
+    side, rows = stage.actor.side, []
+    labels = [NONE if chance.odds(0.26) else chance.pick(POSES) for _ in range(count)]
+    for row, label in enumerate(labels):
+        curls = [chance.uniform(*_CURLS[letter]) for letter in _SHAPES.get(label) or chance.pick(_UNKNOWN)]
+        rows.append([*curls, chance.uniform(0.9, 2.4) if label == "victory" else chance.uniform(0, 1.35)])
+        aim, roll = _held(label, side, chance)
+        tip = *chance.normal((side * 0.2, -0.05), (0.12, 0.14)), min(chance.uniform(0.2, 0.42), stage.distance - 0.2)
+        if label == "call" and chance.odds(0.3):  # At the ear.
+            tip = side * chance.uniform(0.06, 0.14), chance.uniform(-0.22, -0.14), chance.uniform(0.12, 0.2)
+        pose = hand_pose(side, tip, STIFFNESS * aim, roll=roll)
+        pose[CURL], pose[ELBOW] = row, (side * chance.uniform(0.2, 0.55), chance.uniform(0.15, 0.45), 0.1)
+        if label == "thumb_down":
+            pose[ELBOW] = side * 0.6, chance.uniform(-0.15, 0.25), 0.1
+        stage.actor.hands[side].move(pose, 0.7)
+        stage.actor.hands[side].wait(0.3 + 0.1 * (row == 0))
+    usual = HandShape.any(chance)
+    shape = _Sequence(usual.leading, usual.offsets, 0, usual.knuckle_bias, usual.palm_metres, np.array(rows))
+    return stage.rigged(0.05, shape), labels
+
+
+def _held(label: str, side: int, chance: Chance) -> tuple[Floats, float]:
+    """Where the hand points, and its roll."""
+    inwards = np.array([-side, 0, 0])
+    level = unit(inwards * chance.uniform(-0.3, 1.2) + AHEAD * chance.uniform(0.05, 1))
+    match label:
+        case "thumb_up":
+            return unit(level + UP * chance.normal(0.25, 0.3)), chance.normal(1.57, 0.25)
+        case "thumb_down":
+            return unit(level + UP * chance.normal(-0.1, 0.3)), chance.normal(-1.5, 0.3)
+        case "call" if chance.odds(0.7):
+            return unit(level + UP * chance.uniform(0, 1.3)), chance.normal(1.8, 0.5)
+    upright = unit(UP + inwards * chance.normal(0.05, 0.27) + AHEAD * chance.normal(0.2, 0.28))
+    if label == NONE and chance.odds(0.3):
+        return unit(chance.normal(0, 1, 3) + AHEAD), chance.normal(0.8, 1)
+    if label in ("victory", "point", "call", "love_you", "fist", NONE) and chance.odds(0.2):  # The back is shown.
+        return upright, chance.normal(2.8, 0.35)
+    return upright, chance.normal(*{"ok": (0.7, 0.5), "open_palm": (0.05, 0.33)}.get(label, (0.2, 0.45)))
+
+
+def pose_of(landmarks: Floats) -> str | None:
+    """From 21 x 3 landmarks with y down. None where the shape is too near a pose's to say."""
+    points = (landmarks - landmarks[0]) / np.linalg.norm(landmarks[9] - landmarks[0])
+    reach = np.linalg.norm(points[8::4], axis=1) / np.linalg.norm(points[5::4], axis=1)
+    fingers = "".join("o" if each > 1.55 else "x" if each < 1.15 else "?" for each in reach)
+    apart = np.linalg.norm(points[:, None] - points, axis=-1)
+    out, tucked = apart[4, 10] > 0.7 and apart[4, 17] > 1, apart[4, 13] < 0.6 or apart[4, 10] < 0.35
+    upright, lowered = -points[9, 1] > 0.75, -points[9, 1] < 0.3
+    if fingers[1:] == "ooo" and apart[4, 8] < 0.3:
+        return "ok" if upright else None
+    if fingers == "xxxx" and out:
+        rise = -unit(points[4] - points[2])[1]
+        return "thumb_up" if rise > 0.8 else "thumb_down" if rise < -0.75 else None if abs(rise) > 0.4 else NONE
+    if fingers == "xxxo":
+        return "call" if out else NONE if tucked else None
+    if lowered:
+        return None if fingers.startswith("xxx") and not tucked else NONE
+    shown = {
+        "oooo": "open_palm"
+        if apart[4, 17] > 0.85 and abs(points[5, 0] - points[17, 0]) > 0.4
+        else NONE
+        if apart[4, 17] < 0.5
+        else None,
+        "xxxx": "fist" if tucked else None,
+        "oxxx": "point" if tucked else None,
+        "ooxx": "victory" if tucked and apart[8, 12] > 0.4 else NONE if out else None,
+        "oxxo": "love_you" if out else NONE if tucked else None,
+        "xooo": None,
+    }
+    if fingers in shown:
+        return shown[fingers] if upright else None
+    return NONE if fingers.count("?") in (0, 4) else None

@@ -1,0 +1,112 @@
+"""Swipes and waves as people make them near a camera: mostly from the wrist, with the hand turning."""
+
+import numpy as np
+
+from handflow.arrays import Floats
+from handflow.simulate.actor import AIM, CURL, ELBOW, ROLL, TIP, hand_pose
+from handflow.simulate.camera import Shot
+from handflow.simulate.figure import HAND, unit
+from handflow.simulate.gestures import Gesture
+from handflow.simulate.performance import Performer
+from handflow.simulate.track import least_jerk
+
+UP, AHEAD = np.array([0.0, -1, 0]), np.array([0.0, 0, 1])
+STIFFNESS = 4  # An aim this long outweighs the forearm's direction.
+POSES = 60
+_TIP_METRES = {Shot.CLOSE: (0.12, 0.42), Shot.MEDIUM: (0.15, 0.55), Shot.FAR: (0.3, 0.7)}
+
+
+class WristPerformer(Performer):
+    _winds_up: Floats | None = None  # Where the hand waits before it draws back for the stroke.
+
+    def plan(self, gesture: Gesture | None) -> tuple[Floats, float, float]:
+        self._winds_up = None
+        if gesture is None or gesture.depth or self._first_person:
+            return super().plan(gesture)
+        if self._chance.odds(0.75 if self._camera.shot is Shot.FAR else 0.35):
+            return super().plan(gesture)
+        if gesture.straight:
+            return self._swipe(np.array([*unit(gesture.paths[0][-1] - gesture.paths[0][0]), 0]))
+        return self._wave() if gesture.waving else super().plan(gesture)
+
+    def begin_at(self, pose: Floats) -> None:
+        super().begin_at(pose if self._winds_up is None else self._winds_up)
+        self._wind_up(pose)
+
+    def get_ready(self, pose: Floats, pause: bool = False) -> None:
+        super().get_ready(pose if self._winds_up is None else self._winds_up, pause)
+        self._wind_up(pose)
+
+    def come_back(self, poses: Floats, seconds: float, share: float) -> None:
+        chance = self._chance
+        if chance.odds(0.4):
+            return super().come_back(poses, seconds, share)
+        pause = chance.uniform(-0.08, 0.25) if chance.odds(0.7) else chance.uniform(0.25, 0.8)
+        self.hand.wait(pause)
+        target = poses[-1] + (poses[0] - poses[-1]) * share
+        return self.hand.move(target, max(0.35, seconds * chance.uniform(0.8, 1.7) * share) + max(0, pause - 0.25))
+
+    def _wind_up(self, pose: Floats) -> None:
+        if self._winds_up is not None:
+            self.hold(self._chance.scale(0.05, 0.8))
+            self.hand.move(pose, self._chance.uniform(0.35, 0.8))
+            self.hand.wait(self._chance.uniform(-0.08, 0.2))
+
+    def _swipe(self, way: Floats) -> tuple[Floats, float, float]:
+        chance, shot, upright = self._chance, self._camera.shot, bool(way[1])
+        sweep = np.radians(chance.uniform(10, 80) if chance.odds(0.6) else chance.uniform(80, 160))
+        if upright:  # The hand flaps, with its palm down or leading.
+            middle = unit(
+                AHEAD + UP * chance.normal(0.35, 0.4) - np.array([self._side * chance.scale(0.05, 1.5), 0, 0])
+            )
+            roll = chance.normal(2.7 if way[1] < 0 and chance.odds(0.5) else 0.1, 0.35)
+        else:  # Between a door, with the fingers towards the camera, and a wiper.
+            middle = unit(AHEAD * chance.uniform(0.05, 1) + UP * chance.uniform(-0.1, 1) + way * chance.normal(0, 0.25))
+            roll = chance.normal(1.4 if chance.odds(0.6) else 0.1, 0.4)
+        share = least_jerk(POSES)
+        share = np.interp(np.linspace(0, 1, POSES) ** chance.scale(0.7, 1.3), np.linspace(0, 1, POSES), share[:, 0])
+        along = share[:, None] - 0.5
+        aims = middle * np.cos(sweep * along) + unit(way - middle * (way @ middle)) * np.sin(sweep * along)
+        from_wrist = HAND * float((aims[-1] - aims[0]) @ way)
+        metres = max(chance.scale(*_TIP_METRES[shot]) * (0.85 if upright else 1), from_wrist)
+        slanted = way + chance.normal(0, (0.16, 0.16, 0.3))
+        bow = chance.normal((0, -0.03, 0.08), 0.07) * (1 - np.abs(way)) * metres
+        wrists = slanted * (metres - from_wrist) * along + bow * (1 - 4 * along**2)
+        poses = self._posed(wrists, aims, roll + along[:, 0] * chance.normal(0, 0.6))
+        if chance.odds(0.2):  # The fingers finish the stroke.
+            poses[:, CURL] += chance.uniform(0.1, 0.5) * (share[:, None] if chance.odds(0.7) else 1 - share[:, None])
+        if chance.odds(0.25):
+            self._winds_up = poses[0] + (poses[-1] - poses[0]) * chance.uniform(0.1, 0.4)
+        return poses, chance.scale(0.33, 1.15 if not upright or metres < 0.28 else 0.8), 1.0
+
+    def _wave(self) -> tuple[Floats, float, float]:
+        chance, cycles = self._chance, self._chance.integers(4, 11) / 2
+        sideways = np.array([1.0, chance.normal(0, 0.25), 0])
+        middle = unit(
+            UP * chance.uniform(0.1, 1) + AHEAD * chance.uniform(0, 1) ** 2 + sideways * chance.normal(0, 0.15)
+        )
+        metres = chance.scale(0.09 if self._camera.shot is Shot.FAR else 0.035, 0.22)
+        count = int(cycles * 24)
+        phase = np.linspace(0, 2 * np.pi * cycles, count)[:, None] + 0.35 * chance.wander(count, 1, 24)
+        swing = np.cos(phase - phase[0]) * chance.sign() * metres / 2 * (1 + 0.22 * chance.wander(count, 1, 20))
+        of_wrist = chance.uniform(0.1, 1)
+        aims = unit(middle + sideways * swing * of_wrist / HAND)
+        rolls = chance.normal(1.4 if chance.odds(0.2) else 0, 0.35) + swing[:, 0] / metres * chance.normal(0, 0.7)
+        poses = self._posed(sideways * swing * (1 - of_wrist) + 0.008 * chance.wander(count, 3, 30), aims, rolls)
+        return poses, cycles * (0.2 + metres) * chance.scale(0.9, 2.1), 1.5 / cycles
+
+    def _posed(self, wrists: Floats, aims: Floats, rolls: Floats) -> Floats:
+        """Puts a movement of the wrist about the origin somewhere in reach, with its middle in view."""
+        chance, side = self._chance, self._side
+        tips = wrists + HAND * aims
+        tips[:, 2] += self._z - tips[:, 2].max() + 0.05
+        low, high = self._camera.in_view(self._z)
+        inset = (high - low) * (0.3, 0.25)
+        palm = np.clip(
+            chance.normal((side * 0.13, 0.05), (0.12, 0.15)), low + inset, high - inset * chance.uniform(0.6, 1)
+        )
+        tips[:, :2] += palm - self._aside(self._z, palm[1]) - (wrists + 0.4 * HAND * aims)[:, :2].mean(axis=0)
+        poses = np.tile(hand_pose(side, (0, 0, 0), curl=self._curl), (len(tips), 1))
+        poses[:, TIP], poses[:, AIM], poses[:, ROLL] = tips, STIFFNESS * aims, rolls
+        poses[:, ELBOW] = side * chance.uniform(0.2, 0.5), chance.uniform(0.2, 0.45), chance.uniform(0, 0.15)
+        return poses
