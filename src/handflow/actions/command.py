@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import IO
 
 from handflow.errors import HandflowError
-from handflow.runtime.spotting import Event
+from handflow.runtime.events import Event
 
 PATIENCE_SECONDS = 30
 QUOTED_BYTES = 1000

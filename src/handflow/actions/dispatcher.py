@@ -15,7 +15,7 @@ from handflow.actions.mqtt import Broker, Message
 from handflow.actions.plan import Binding, Plan
 from handflow.actions.webhook import Webhook
 from handflow.errors import HandflowError
-from handflow.runtime.spotting import Event
+from handflow.runtime.events import Event
 
 MOST_WAITING = 100  # For each action.
 SLOW_SECONDS = 2.0

@@ -9,7 +9,7 @@ from typing import Protocol
 
 from handflow.actions.keyboards.names import keys_in
 from handflow.extras import need
-from handflow.runtime.spotting import Event
+from handflow.runtime.events import Event
 
 _pressing = threading.Lock()  # Or one action's modifier could be down during another's key.
 

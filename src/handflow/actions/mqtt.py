@@ -13,7 +13,7 @@ from handflow.actions.mqtt_connection import Connection, address_of
 from handflow.actions.plan import Settings, with_secrets
 from handflow.errors import HandflowError
 from handflow.extras import need
-from handflow.runtime.spotting import Event
+from handflow.runtime.events import Event
 
 PATIENCE_SECONDS = 5
 RETRY_SECONDS = 1

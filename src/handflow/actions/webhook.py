@@ -9,7 +9,7 @@ from handflow.actions.network import cause_of, trusting_context
 from handflow.actions.plan import with_secrets
 from handflow.errors import HandflowError
 from handflow.extras import need
-from handflow.runtime.spotting import Event
+from handflow.runtime.events import Event
 
 TIMEOUT_SECONDS = 10
 

@@ -6,7 +6,15 @@ import typer
 
 from handflow.terms import RecipeName, View
 
-ModelOption = Annotated[str, typer.Option("--model", "-m", help="commands, shapes, digits, or a .handflow file.")]
+ModelsOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--model", "-m", help="commands (the default), poses, shapes, digits, or a .handflow file. Repeat it for more."
+    ),
+]
+SensitivityOption = Annotated[
+    float, typer.Option(min=0, max=1, help="Higher misses fewer gestures. Each 0.25 more doubles the false events.")
+]
 ViewOption = Annotated[
     View,
     typer.Option(

@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -12,7 +12,7 @@ from handflow.errors import HandflowError
 from handflow.terms import Progress
 
 if TYPE_CHECKING:
-    from handflow.runtime.spotting import Event
+    from handflow.runtime.events import Event, Hand
 
 
 def printable(text: str) -> str:
@@ -41,6 +41,11 @@ def show_json(record: dict[str, object]) -> None:
 
 def event_line(event: "Event") -> str:
     return f"{event.at:7.2f} s  {event.label:<12} {event.score:.2f}"
+
+
+def hands_line(seconds: float, hands: "Sequence[Hand]") -> str:
+    places = (f"hand {hand.id} at {hand.x:.2f}, {hand.y:.2f}" for hand in hands)
+    return f"{seconds:7.2f} s  {'; '.join(places) or 'no hands'}"
 
 
 class Failures:

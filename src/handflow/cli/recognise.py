@@ -8,11 +8,11 @@ from typing import Annotated
 import typer
 
 import handflow
-from handflow.cli.options import FolderFpsOption, JsonOption, ModelOption, ViewOption
-from handflow.cli.output import Failures, event_line, show, show_json, tell
+from handflow.cli.options import FolderFpsOption, JsonOption, ModelsOption, SensitivityOption, ViewOption
+from handflow.cli.output import Failures, event_line, hands_line, show, show_json, tell
 from handflow.errors import HandflowError
 from handflow.extras import need
-from handflow.terms import FOLDER_FPS, View
+from handflow.terms import FOLDER_FPS, SENSITIVITY, View
 
 
 def demo(
@@ -31,10 +31,12 @@ def demo(
 
 def watch(
     sources: Annotated[list[str], typer.Argument(help="Video files, folders of frames, cameras or stream URLs.")],
-    model: ModelOption = "commands",
+    models: ModelsOption = None,
     view: ViewOption = View.FACING,
     as_json: JsonOption = False,
-    draw: Annotated[Path | None, typer.Option(help="Write a video with the hand's trail, scores and events.")] = None,
+    sensitivity: SensitivityOption = SENSITIVITY,
+    hands: Annotated[bool, typer.Option("--hands", help="Also say where the hands are, at each step.")] = False,
+    draw: Annotated[Path | None, typer.Option(help="Write a video with the hands, scores and events.")] = None,
     actions: Annotated[Path | None, typer.Option(help="A TOML file that says what each gesture does.")] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what --actions would do, and do nothing.")] = False,
     reconnect: Annotated[bool, typer.Option(help="Keep trying a camera or live stream that stops.")] = True,
@@ -43,14 +45,14 @@ def watch(
     """Print gestures as they happen."""
     from handflow.video.cameras import is_camera
     from handflow.video.sources import display_names, is_on_disk
-    from handflow.workflows.watching import Watcher
+    from handflow.workflows.watching import Sighting, Watcher
 
     with Failures() as failures, ExitStack() as stack:
         if dry_run and not actions:
             raise HandflowError("--dry-run goes with --actions")
         if draw and len(sources) > 1:
             raise HandflowError("--draw writes one video, so it takes one source")
-        loaded = handflow.load(model)
+        loaded = handflow.load(*models or ())
         dispatcher = None
         if actions:
             from handflow.actions.dispatcher import Dispatcher
@@ -62,35 +64,41 @@ def watch(
         if any(map(is_camera, parsed)):
             tell(f"Watching for {', '.join(loaded.labels)}. Ctrl-C stops.")
         names, on_disk = display_names(sources if as_json else parsed), list(map(is_on_disk, parsed))
-        watcher = Watcher(loaded, view, folder_fps, reconnect)
+        watcher = Watcher(loaded, view, folder_fps, reconnect, sensitivity, hands)
         outcomes = ((0, event) for event in watcher.draw(parsed[0], draw)) if draw else watcher.watch_all(parsed)
         for index, outcome in stack.enter_context(closing(outcomes)):
             if isinstance(outcome, HandflowError):
                 failures.report(outcome)
                 continue
-            started = dispatcher.handle(outcome, index if on_disk[index] else None) if dispatcher else []
+            started = []
+            if dispatcher and not isinstance(outcome, Sighting):
+                started = dispatcher.handle(outcome, index if on_disk[index] else None)
+                started = [f"{outcome.label}: {'would do' if dry_run else 'doing'}: {action}" for action in started]
             if as_json:
                 show_json({"source": names[index], **asdict(outcome)})
             else:
-                show(event_line(outcome) + (f"  {names[index]}" if len(sources) > 1 else ""))
+                line = hands_line(outcome.at, outcome.hands) if isinstance(outcome, Sighting) else event_line(outcome)
+                show(line + (f"  {names[index]}" if len(sources) > 1 else ""))
             for action in started:
-                tell(f"{outcome.label}: {'would do' if dry_run else 'doing'}: {action}")
+                tell(action)
 
 
 def classify(
-    clips: Annotated[list[str], typer.Argument(help="Video files or folders of frames, with one gesture each.")],
-    model: ModelOption = "commands",
+    clips: Annotated[
+        list[str], typer.Argument(help="Videos or folders of frames, with one gesture each, or photos of poses.")
+    ],
+    models: ModelsOption = None,
     view: ViewOption = View.FACING,
     as_json: JsonOption = False,
     folder_fps: FolderFpsOption = FOLDER_FPS,
 ) -> None:
-    """Name the gesture in each clip."""
+    """Name the gesture in each clip or photo."""
     from handflow.video.sources import display_names
     from handflow.workflows.watching import Watcher
 
     names = display_names(clips)
     with Failures() as failures:
-        for index, outcome in Watcher(handflow.load(model), view, folder_fps).classify_all(clips):
+        for index, outcome in Watcher(handflow.load(*models or ()), view, folder_fps).classify_all(clips):
             if isinstance(outcome, HandflowError):
                 failures.report(outcome)
             elif as_json:

@@ -1,14 +1,13 @@
-"""Showing what a stream sees: the hand's trail, the scores and the events."""
+"""Showing what a stream sees: the hands and their trails, the scores and the events."""
 
 from collections import deque
 from heapq import nlargest
 from itertools import pairwise
 
 import cv2
-import numpy as np
 
-from handflow.arrays import Floats, Image
-from handflow.runtime.spotting import Event
+from handflow.arrays import Image
+from handflow.runtime.events import Event
 from handflow.runtime.stream import Stream
 from handflow.terms import NONE
 from handflow.video.frame import LONGEST_SIDE, Frame
@@ -22,7 +21,7 @@ _ROW, _PANEL_WIDTH, _BAR_WIDTH, _MOST_ROWS = 18, 165, 60, 16
 class Overlay:
     def __init__(self, stream: Stream) -> None:
         self._stream = stream
-        self._trail: deque[tuple[float, Floats]] = deque()
+        self._trails: deque[tuple[float, dict[int, tuple[int, int]]]] = deque()
         self._event: Event | None = None
 
     def draw(self, frame: Frame, events: list[Event]) -> Image:
@@ -30,25 +29,24 @@ class Overlay:
         scale = LONGEST_SIDE / max(frame.image.shape)  # One size, so that text is legible on a small video.
         picture: Image = cv2.resize(frame.image, None, fx=scale, fy=scale)
         self._event = events[-1] if events else self._event
-        self._draw_trail(picture, frame.seconds)
+        self._draw_hands(picture, frame.seconds)
         self._draw_scores(picture)
         if self._event and frame.seconds - self._event.at < BANNER_SECONDS:
             picture[-44:] //= 3
             _write(picture, self._event.label, (12, len(picture) - 13), 0.9, _ACCENT)
         return picture
 
-    def _draw_trail(self, picture: Image, seconds: float) -> None:
-        while self._trail and self._trail[0][0] < seconds - TRAIL_SECONDS:
-            self._trail.popleft()
-        if hand := self._stream.hand:
-            point = np.array(hand) * picture.shape[1::-1]
-            if self._trail and seconds - self._trail[-1][0] < 0.2:
-                point = (point + self._trail[-1][1]) / 2
-            self._trail.append((seconds, point))
-        for (before, start), (after, end) in pairwise(self._trail):
-            if after - before < 0.2:
-                thickness = 1 + round(5 * (1 - (seconds - after) / TRAIL_SECONDS))
-                cv2.line(picture, start.astype(int).tolist(), end.astype(int).tolist(), _ACCENT, thickness, cv2.LINE_AA)
+    def _draw_hands(self, picture: Image, seconds: float) -> None:
+        while self._trails and self._trails[0][0] < seconds - TRAIL_SECONDS:
+            self._trails.popleft()
+        hands, (height, width) = self._stream.hands, picture.shape[:2]
+        self._trails.append((seconds, {hand.id: (round(hand.x * width), round(hand.y * height)) for hand in hands}))
+        for (_, before), (then, after) in pairwise(self._trails):
+            thickness = 1 + round(5 * (1 - (seconds - then) / TRAIL_SECONDS))
+            for each in before.keys() & after.keys():
+                cv2.line(picture, before[each], after[each], _ACCENT, thickness, cv2.LINE_AA)
+        for hand in hands:
+            cv2.circle(picture, self._trails[-1][1][hand.id], round(hand.size * height), _WHITE, 2, cv2.LINE_AA)
 
     def _draw_scores(self, picture: Image) -> None:
         scores = {label: score for label, score in self._stream.scores.items() if label != NONE}

@@ -10,7 +10,7 @@ import numpy as np
 
 from handflow.datasets.clips import IGNORE, Clip
 from handflow.evaluation.metrics import ratio
-from handflow.runtime.spotting import Event
+from handflow.runtime.events import Event
 from handflow.terms import NONE
 
 GRACE_SECONDS = 0.75  # An event may follow its gesture, and labels are seldom exact.

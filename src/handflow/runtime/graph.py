@@ -1,5 +1,7 @@
 """Running a graph on ONNX Runtime."""
 
+from collections.abc import Callable
+
 import numpy as np
 import onnxruntime
 
@@ -13,6 +15,9 @@ SIGNATURES = {
         ("event", "summary", "timing", "hand", "next_state", "features"),
     ),
     "look": (("picture", "weights", "elapsed", "state"), ("description", "next_state")),
+    "detector": (("pictures",), ("detections",)),
+    "head": (("observations", "state"), ("scores", "timing", "next_state")),
+    "classifier": (("crop",), ("scores", "correction", "shape")),
 }
 
 
@@ -55,6 +60,9 @@ class Graph:
         except Exception as error:  # ONNX Runtime's exceptions have no common base.
             raise HandflowError("the model's network is damaged, or has run out of memory") from error
         return outputs
+
+
+OpenGraph = Callable[[bytes, int], Graph]  # From its content and a number of threads.
 
 
 class Recorder(Graph):

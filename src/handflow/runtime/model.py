@@ -1,22 +1,26 @@
 """A loaded model: the Python interface."""
 
+import numbers
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections import deque
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 import cv2
 
-from handflow.arrays import Arrays
+from handflow.arrays import Arrays, Image
 from handflow.errors import HandflowError, UnfitGraphError
-from handflow.runtime.graph import Graph
+from handflow.runtime.events import Event
+from handflow.runtime.graph import Graph, OpenGraph
+from handflow.runtime.hands.session import HandModel, HandSession
 from handflow.runtime.model_file import BUILT_IN_FOLDER, ModelFile, read_model_file
 from handflow.runtime.runners import ClipRunner, StepRunner
-from handflow.runtime.spotting import Event
-from handflow.runtime.stream import Stream
-from handflow.terms import FOLDER_FPS, Architecture, View
+from handflow.runtime.stream import Session, Stream, merged
+from handflow.terms import FOLDER_FPS, NONE, SENSITIVITY, Architecture, View
+from handflow.video.folders import is_picture, read_picture
 from handflow.video.frame import Frame
 from handflow.video.sources import Source, read_frames
 
@@ -31,21 +35,15 @@ class Prediction:
 
 
 class Model:
-    """Make one with `handflow.load`. Threads may share it, and another process that is sent it loads its file."""
+    """Make one with `handflow.load`. Threads may share it, and another process that is sent it loads its files."""
 
-    def __init__(self, file: ModelFile, open_graph: Callable[[bytes, int], Graph] = Graph) -> None:
-        self._manifest = manifest = file.manifest
-        self._origin = file.path.absolute(), os.urandom(8)
-        kind = StepRunner if manifest.architecture is Architecture.STREAM else ClipRunner
-        if manifest.inputs != kind.INPUTS:
-            raise HandflowError(f"{file.path}: needs the preprocessing {manifest.inputs!r}, which this handflow lacks")
+    def __init__(self, *files: ModelFile, open_graph: OpenGraph = Graph) -> None:
+        self.files = tuple(file.path.absolute() for file in files)
+        self._origin = self.files, os.urandom(8)
         # OpenCV's idle threads spin between our many small calls, which doubles the CPU time and saves none.
         cv2.setNumThreads(1)
-        if file.path.parent != BUILT_IN_FOLDER:
-            for content in file.graphs.values():
-                _vet_once(file.path, content, kind.RUNS_ON_LOADING)
-        with _blaming(file.path):
-            self._runner = kind(manifest, file.graphs, open_graph)
+        shared = cache(open_graph)  # Models with the same detector share it, and so share a pass over the frame.
+        self._parts = [(file.manifest, _runner(file, shared)) for file in files]
 
     def __reduce__(self) -> tuple[object, ...]:
         return _load_once, self._origin
@@ -53,46 +51,88 @@ class Model:
     @property
     def labels(self) -> tuple[str, ...]:
         """The gestures that it knows, without `none`."""
-        return tuple(self._manifest.labels[1:])
+        return tuple(dict.fromkeys(label for manifest, _ in self._parts for label in manifest.labels[1:]))
 
-    def stream(self, view: View | str = View.FACING) -> Stream:
+    def stream(self, view: View | str = View.FACING, sensitivity: float = SENSITIVITY) -> Stream:
         """For a program that owns the camera and pushes its frames."""
-        return self._runner.stream(View(view))
+        view = View(view)
+        if not (isinstance(sensitivity, numbers.Real) and 0 <= sensitivity <= 1):
+            raise HandflowError(f"the sensitivity must be a number from 0 to 1, not {sensitivity!r}")
+        sessions: list[Session] = []
+        by_detector: dict[Graph, dict[HandModel, dict[str, float]]] = {}
+        taken: set[str] = set()  # A label that two models know belongs to the first, or it would fire twice.
+        for manifest, runner in self._parts:
+            thresholds = {
+                label: each for label, each in manifest.thresholds_at(sensitivity).items() if label not in taken
+            }
+            taken.update(thresholds)
+            if isinstance(runner, HandModel):
+                by_detector.setdefault(runner.detector, {})[runner] = thresholds
+            else:
+                sessions.append(runner.session(view, thresholds))
+        following = [HandSession(detector, models, view) for detector, models in by_detector.items()]
+        return Stream([*following, *sessions], lambda: HandSession(built_in_detector(), {}, view))
 
     def watch(
-        self, source: Source, view: View | str = View.FACING, folder_fps: float = FOLDER_FPS, reconnect: bool = True
+        self,
+        source: Source,
+        view: View | str = View.FACING,
+        folder_fps: float = FOLDER_FPS,
+        reconnect: bool = True,
+        sensitivity: float = SENSITIVITY,
     ) -> Iterator[Event]:
         """Events as they happen in a video file, a folder of frames, a camera (by index) or a stream URL."""
-        return self.watch_frames(self.frames_of(source, folder_fps, reconnect=reconnect), view)
+        return self.watch_frames(self.frames_of(source, folder_fps, reconnect=reconnect), view, sensitivity)
 
     def frames_of(
         self, source: Source, folder_fps: float, finite: bool = False, reconnect: bool = True
     ) -> Iterator[Frame]:
         """Perhaps without those that this model would ignore."""
-        spacing_seconds = self._runner.SPACING_SECONDS
+        spacings = {runner.SPACING_SECONDS for _, runner in self._parts}
+        spacing_seconds = spacings.pop() if len(spacings) == 1 else 0
         return read_frames(source, folder_fps, finite, reconnect=reconnect, spacing_seconds=spacing_seconds)
 
-    def watch_frames(self, frames: Iterable[Frame], view: View | str = View.FACING) -> Iterator[Event]:
+    def watch_frames(
+        self, frames: Iterable[Frame], view: View | str = View.FACING, sensitivity: float = SENSITIVITY
+    ) -> Iterator[Event]:
         """`watch`, for frames from handflow's own readers."""
-        stream = self.stream(view)
+        stream = self.stream(view, sensitivity)
         for events in map(stream.take, frames):  # No frame is held while the next is decoded.
             yield from events
         yield from stream.finish()
 
     def classify(self, clip: Source, view: View | str = View.FACING, folder_fps: float = FOLDER_FPS) -> Prediction:
-        """The gesture in a clip, or `none`. If there are several, the last."""
+        """The gesture in a clip, or `none`; if there are several, the last. A pose may be in a photo."""
+        if self._of_poses and not isinstance(clip, int) and is_picture(Path(clip)):
+            return self.classify_photo(read_picture(Path(clip)))
         return self.classify_frames(self.frames_of(clip, folder_fps, finite=True), view)
+
+    def classify_photo(self, rgb_photo: Image) -> Prediction:
+        if not self._of_poses:
+            raise HandflowError("a photo shows no movement, and the model knows no poses")
+        return _prediction(merged(runner.photo_scores(rgb_photo) for runner in self._of_poses), self.labels)
 
     def classify_frames(self, frames: Iterable[Frame], view: View | str = View.FACING) -> Prediction:
         """`classify`, for frames from handflow's own readers."""
-        scores = self._runner.scores(frames, View(view))
-        label = max(scores, key=scores.__getitem__)
-        return Prediction(label, scores[label], scores)
+        (_, first), *others = self._parts
+        if not (others or isinstance(first, HandModel)):
+            return _prediction(first.scores(frames, View(view)), self.labels)
+        stream = self.stream(view)
+        deque(map(stream.take, frames), maxlen=0)
+        stream.finish()
+        return _prediction(stream.summary, self.labels)
+
+    @property
+    def _of_poses(self) -> list[HandModel]:
+        return [runner for _, runner in self._parts if isinstance(runner, HandModel) and runner.classifier]
 
 
-def load(model: str | os.PathLike[str] = "commands") -> Model:
-    """A built-in model by name (`commands`, `shapes` or `digits`), or a .handflow file by path."""
-    return Model(read_model_file(model if isinstance(model, str) else Path(model)))
+def load(model: str | os.PathLike[str] = "commands", *others: str | os.PathLike[str]) -> Model:
+    """A built-in model by name (`commands`, `poses`, `shapes` or `digits`), or a .handflow file by path.
+
+    Several run together, as one model that knows all their gestures.
+    """
+    return Model(*(read_model_file(each if isinstance(each, str) else Path(each)) for each in (model, *others)))
 
 
 def read_usable(model: str | Path) -> ModelFile:
@@ -102,10 +142,33 @@ def read_usable(model: str | Path) -> ModelFile:
     return file
 
 
+def _runner(file: ModelFile, open_graph: OpenGraph) -> HandModel | StepRunner | ClipRunner:
+    architecture = file.manifest.architecture
+    kind = HandModel if architecture == "hands" else StepRunner if architecture is Architecture.STREAM else ClipRunner
+    if file.manifest.inputs != kind.INPUTS:
+        raise HandflowError(f"{file.path}: needs the preprocessing {file.manifest.inputs!r}, which this handflow lacks")
+    if file.path.parent != BUILT_IN_FOLDER:
+        for content in file.graphs.values():
+            _vet_once(file.path, content, kind.RUNS_ON_LOADING)
+    with _blaming(file.path):
+        return kind(file.manifest, file.graphs, open_graph)
+
+
+def _prediction(scores: dict[str, float], labels: Iterable[str]) -> Prediction:
+    scores = {label: scores.get(label, 0.0) for label in (NONE, *labels)}
+    label = max(scores, key=scores.__getitem__)
+    return Prediction(label, scores[label], scores)
+
+
+@cache
+def built_in_detector() -> Graph:
+    return Graph(read_model_file("poses").graphs["detector"])
+
+
 @lru_cache(maxsize=1)
-def _load_once(path: Path, identity: bytes) -> Model:
-    """A worker process outlives a job, and by the next one the file may have been trained again."""
-    return load(path)
+def _load_once(paths: tuple[Path, ...], identity: bytes) -> Model:
+    """A worker process outlives a job, and by the next one a file may have been trained again."""
+    return load(*paths)
 
 
 @contextmanager

@@ -1,30 +1,32 @@
 """The .handflow file: a zip archive of a JSON manifest, ONNX graphs and safetensors weights."""
 
 import json
+import math
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 import pydantic
 
+from handflow.arrays import Floats
 from handflow.errors import HandflowError
 from handflow.files import replacing
 from handflow.motion.clip_inputs import ClipInput
-from handflow.terms import BUILT_IN_MODELS, MOST_GESTURES, NONE, Architecture
+from handflow.terms import BUILT_IN_MODELS, MOST_GESTURES, NONE, SENSITIVITY, Architecture
 
 SUFFIX = ".handflow"
 BUILT_IN_FOLDER = Path(__file__).parent.parent / "models"
-FORMAT = 1
+FORMAT = 2  # Models that follow hands. The others are still written in format 1.
 MOST_UNPACKED_BYTES, MOST_MANIFEST_BYTES = 2**31, 2**24
 # Weights hardly compress, so a file that swells much further is built to fill the memory.
 MOST_SWELLING, SMALL_BYTES = 10, 2**23
 MOST_WINDOW_SECONDS = 20
 _MANIFEST, _WEIGHTS = "manifest.json", "weights.safetensors"
-_GRAPHS = ("step", "look", "clip")
+_GRAPHS = ("step", "look", "clip", "detector", "head", "classifier")
 
 Points = Annotated[Sequence[tuple[pydantic.FiniteFloat, pydantic.FiniteFloat]], pydantic.Field(min_length=2)]
 WindowSeconds = Annotated[float, pydantic.Field(gt=0, le=MOST_WINDOW_SECONDS)]
@@ -38,12 +40,15 @@ class Taught(pydantic.BaseModel, frozen=True):
 
 
 class Manifest(pydantic.BaseModel, frozen=True):
-    format: int = FORMAT
-    architecture: Architecture = Architecture.STREAM
+    format: int = 1
+    architecture: Architecture | Literal["hands"] = Architecture.STREAM
     inputs: str  # The name of the preprocessing, frame rate included.
     labels: Sequence[str] = pydantic.Field(min_length=2, max_length=MOST_GESTURES + 1)
     thresholds: Mapping[str, Annotated[float, pydantic.Field(gt=0, lt=1)]]
     repeating: Sequence[str] = ()  # Gestures that fire again while they go on.
+    lulls: Mapping[str, pydantic.PositiveFloat] = {}  # Seconds that a gesture must stop for before it counts again.
+    # Lowering a threshold's logit by this much doubles the false events.
+    doubling_logit: Annotated[float, pydantic.Field(gt=0, le=10)] = 1.0
     backbone: str | None = None
     heads: Sequence[Taught] = ()
     paths: Mapping[str, Sequence[Points]] = {}  # Ways to draw each gesture, from which later teaching rehearses it.
@@ -56,6 +61,17 @@ class Manifest(pydantic.BaseModel, frozen=True):
         """What concerns someone who runs the model."""
         fields = self.model_dump(mode="json", exclude={"paths", "heads"})
         return {name: value for name, value in fields.items() if value}
+
+    def by_label(self, scores: Floats | None) -> dict[str, float]:
+        """With no scores, all is `none`."""
+        if scores is None:
+            return {label: float(label == NONE) for label in self.labels}
+        return dict(zip(self.labels, scores.tolist(), strict=True))
+
+    def thresholds_at(self, sensitivity: float) -> dict[str, float]:
+        """Each quarter more doubles the false events."""
+        odds = math.exp((sensitivity - SENSITIVITY) * 4 * self.doubling_logit)
+        return {label: each / (each + (1 - each) * odds) for label, each in self.thresholds.items()}
 
     @pydantic.model_validator(mode="after")
     def _labels_agree(self) -> Self:
@@ -75,11 +91,11 @@ class ModelFile:
             return _member(archive, _WEIGHTS)
 
 
-def write_model_file(path: Path, manifest: Manifest, graphs: Mapping[str, bytes], weights: bytes) -> None:
+def write_model_file(path: Path, manifest: Manifest, graphs: Mapping[str, bytes], weights: bytes = b"") -> None:
     members = {
         _MANIFEST: manifest.model_dump_json().encode(),
         **{f"{name}.onnx": graph for name, graph in graphs.items()},
-        _WEIGHTS: weights,
+        **({_WEIGHTS: weights} if weights else {}),
     }
     with replacing(path, durable=True) as draft, zipfile.ZipFile(draft, "w") as archive:
         for name, content in members.items():

@@ -1,7 +1,7 @@
-"""The two ways to run a model's graphs: a step at a time, or on whole clips."""
+"""The two ways to run a model file of format 1: a step at a time, or on whole clips."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 
 import numpy as np
@@ -11,17 +11,15 @@ from handflow.motion.clip_inputs import CLIP_INPUTS_NAME
 from handflow.motion.inputs import INPUTS_NAME, SHORTEST_STEP_SECONDS
 from handflow.parallel import threads
 from handflow.runtime.followers import StepFollower, read_through
-from handflow.runtime.graph import Graph
+from handflow.runtime.graph import OpenGraph
 from handflow.runtime.model_file import Manifest
-from handflow.runtime.stream import Stream
+from handflow.runtime.spotting import SpottingSession
 from handflow.runtime.windows import WindowFollower, clip_scores
 from handflow.terms import NONE, View
 from handflow.video.frame import Frame
 
 # The network forgets a gesture after some seconds, so a clip that runs on is judged from just after its last event.
 MEMORY_SECONDS, SETTLING_SECONDS = 4.0, 1.0
-
-OpenGraph = Callable[[bytes, int], Graph]  # From its content and a number of threads.
 
 
 class StepRunner:
@@ -37,21 +35,21 @@ class StepRunner:
         if not sound or (trial.summary.shape, trial.timing.shape, trial.hand.shape) != (trial.event.shape, (2,), (3,)):
             raise ValueError("its outputs are not those of a step")
 
-    def stream(self, view: View) -> Stream:
-        return Stream(self._manifest, StepFollower(self._graphs, view.reverses_sides), view)
+    def session(self, view: View, thresholds: Mapping[str, float]) -> SpottingSession:
+        return SpottingSession(self._manifest, thresholds, StepFollower(self._graphs, view.reverses_sides), view)
 
     def scores(self, frames: Iterable[Frame], view: View) -> dict[str, float]:
-        stream = self.stream(view)
-        fired_at, settled, seconds = math.inf, stream.summary, 0.0
+        session = self.session(view, self._manifest.thresholds)
+        fired_at, settled, seconds = math.inf, session.summaries[0], 0.0
         for frame in frames:
-            seconds, events = frame.seconds, stream.take(frame)
+            seconds, events = frame.seconds, session.take(frame)
             del frame  # So that the decoder can use its buffer for the next one.
             if events:
                 fired_at = seconds
             if 0 <= seconds - fired_at < SETTLING_SECONDS:
-                settled = stream.summary
-        stream.finish()
-        scores = stream.summary
+                settled = session.summaries[0]
+        session.finish(seconds)
+        scores = session.summaries[0]
         return settled if seconds - fired_at > MEMORY_SECONDS and scores[NONE] > settled[NONE] else scores
 
 
@@ -68,10 +66,10 @@ class ClipRunner:
         for shape in self._graph.output_shapes.values():
             _check_scores(shape, manifest)
 
-    def stream(self, view: View) -> Stream:
+    def session(self, view: View, thresholds: Mapping[str, float]) -> SpottingSession:
         inputs, labels = self._manifest.clip, len(self._manifest.labels)
         follower = WindowFollower(self._graph, inputs, self._window_seconds, labels, view.reverses_sides)
-        return Stream(self._manifest, follower, view)
+        return SpottingSession(self._manifest, thresholds, follower, view)
 
     def scores(self, frames: Iterable[Frame], view: View) -> dict[str, float]:
         values = clip_scores(self._graph, self._manifest.clip, frames, view.reverses_sides)

@@ -2,33 +2,49 @@
 
 import math
 import numbers
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Protocol
 
 import numpy as np
 
 from handflow.arrays import Image
 from handflow.errors import HandflowError
-from handflow.runtime.followers import Follower, Reading
-from handflow.runtime.model_file import Manifest
-from handflow.runtime.spotting import Event, Spotter
-from handflow.terms import NONE, View
+from handflow.runtime.events import Event, Hand
+from handflow.runtime.hands.session import HandSession
+from handflow.terms import NONE
 from handflow.video.frame import Frame
 
 SMALLEST_SIDE = 16
 
 
+class Session(Protocol):
+    """One or more models, run along one video. Their scores come a dictionary each."""
+
+    def take(self, frame: Frame) -> list[Event]: ...
+
+    def finish(self, seconds: float) -> list[Event]: ...
+
+    @property
+    def scores(self) -> list[dict[str, float]]: ...
+
+    @property
+    def summaries(self) -> list[dict[str, float]]: ...
+
+    @property
+    def moving_hand(self) -> tuple[float, float] | None: ...
+
+
 class Stream:
     """Follows one video. Make one with `Model.stream`, and use it from one thread at a time."""
 
-    def __init__(self, manifest: Manifest, follower: Follower, view: View) -> None:
-        self._manifest, self._follower, self._view = manifest, follower, view
-        self._spotter: Spotter | None = None
-        self._reading: Reading | None = None
+    def __init__(self, sessions: Sequence[Session], follow_hands: Callable[[], HandSession]) -> None:
+        self._sessions, self._follow_hands = list(sessions), follow_hands
+        self._hands = next((each for each in sessions if isinstance(each, HandSession)), None)
         self._seconds = -math.inf
 
     def push(self, rgb_frame: Image, seconds: float) -> list[Event]:
         """Take a uint8 height x width x 3 frame and its time on any clock. Events are timed on that clock."""
-        _check_frame(rgb_frame)
+        check_frame(rgb_frame)
         if not isinstance(seconds, numbers.Real) or not math.isfinite(seconds):
             raise HandflowError(f"seconds must be a finite number, not {seconds!r}")
         if seconds < self._seconds:
@@ -40,48 +56,55 @@ class Stream:
     def take(self, frame: Frame) -> list[Event]:
         """`push`, for a frame from handflow's own readers."""
         self._seconds = frame.seconds
-        self._spotter = self._spotter or Spotter(self._manifest, frame.seconds)
-        reading = self._follower.read(frame)
-        return self._advance([reading]) if reading else []
+        return [event for session in self._sessions for event in session.take(frame)]
 
     def finish(self) -> list[Event]:
         """Say that the video is over, so that a gesture which ends on the last frame still fires."""
-        return self._advance(self._follower.finish())
+        return [event for session in self._sessions for event in session.finish(self._seconds)]
 
     @property
     def scores(self) -> dict[str, float]:
         """For each label and `none`, the probability that it has just been made."""
-        return self._by_label(self._reading and self._reading.event)
+        return merged(scores for session in self._sessions for scores in session.scores)
 
     @property
     def summary(self) -> dict[str, float]:
         """For each label and `none`, the probability that it was the last gesture made."""
-        return self._by_label(self._reading and self._reading.summary)
+        return merged(scores for session in self._sessions for scores in session.summaries)
 
     @property
     def hand(self) -> tuple[float, float] | None:
         """Roughly where a hand is moving, in shares of the frame's width and height from its top left."""
-        if self._reading is None or self._reading.hand[2] < 0.5:
-            return None
-        x, y = self._reading.hand[:2].tolist()
-        return 0.5 + (-x if self._view.reverses_sides else x), 0.5 + y
+        return self._sessions[0].moving_hand
 
-    def _by_label(self, scores: Image | None) -> dict[str, float]:
-        labels = self._manifest.labels
-        if scores is None:
-            return {label: float(label == NONE) for label in labels}
-        return dict(zip(labels, scores.tolist(), strict=True))
+    @property
+    def hands(self) -> list[Hand]:
+        """The hands in view, moving or still. With a model that has no need of them, asking starts the search."""
+        return self._hand_session().hands
 
-    def _advance(self, readings: Iterable[Reading]) -> list[Event]:
-        events = []
-        for reading in readings:
-            self._reading = reading
-            if self._spotter and (event := self._spotter.spot(reading, self._seconds)):
-                events.append(event)
-        return events
+    @property
+    def hands_updated(self) -> bool:
+        """Whether they were looked for in the last frame. Frames that come too soon, or show no change, are skipped."""
+        return self._hand_session().stepped_at == self._seconds
+
+    def _hand_session(self) -> HandSession:
+        if self._hands is None:
+            self._hands = self._follow_hands()
+            self._sessions.append(self._hands)
+        return self._hands
 
 
-def _check_frame(frame: object) -> None:
+def merged(each: Iterable[Mapping[str, float]]) -> dict[str, float]:
+    """Several models' scores as one set that adds up to 1. Each earlier model leaves its `none` to the later ones."""
+    total = {NONE: 1.0}
+    for scores in each:
+        left, total[NONE] = total[NONE], 0.0
+        for label, score in scores.items():
+            total[label] = total.get(label, 0) + left * score
+    return total
+
+
+def check_frame(frame: object) -> None:
     wanted = "a frame must be a uint8 NumPy array of height x width x 3, in RGB"
     if not isinstance(frame, np.ndarray):
         raise HandflowError(f"{wanted}, not {type(frame).__name__}")

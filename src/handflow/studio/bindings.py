@@ -16,7 +16,7 @@ from handflow.actions.mqtt_connection import address_of
 from handflow.actions.plan import KINDS, plan_of
 from handflow.actions.webhook import http_url
 from handflow.errors import HandflowError
-from handflow.runtime.spotting import Event
+from handflow.runtime.events import Event
 from handflow.studio.command_line import SHELL_OPERATOR, arguments_of
 from handflow.studio.toml_file import editing, read_toml
 from handflow.terms import folded

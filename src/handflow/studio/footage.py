@@ -7,7 +7,7 @@ from typing import Literal
 import pydantic
 
 from handflow.errors import HandflowError
-from handflow.runtime.spotting import Event
+from handflow.runtime.events import Event
 from handflow.video.folders import decode_picture
 from handflow.video.frame import Frame
 

@@ -1,6 +1,7 @@
 """A folder of pictures as a video."""
 
 import io
+import os
 import re
 import warnings
 from collections.abc import Iterator
@@ -33,6 +34,10 @@ def listing(folder: Path) -> list[Path]:
         raise HandflowError(f"{folder}: cannot be read: {error.strerror}") from error
 
 
+def is_picture(path: Path) -> bool:
+    return path.suffix.lower() in PICTURE_SUFFIXES and os.path.isfile(path)  # noqa: PTH113 (it never raises)
+
+
 def pictures_in(folder: Path) -> list[Path]:
     """The frames, without the pictures of their flow that tools write beside them."""
     pictures = [path for path in listing(folder) if path.suffix.lower() in PICTURE_SUFFIXES]
@@ -47,10 +52,10 @@ def folder_frames(folder: Path, name: str, fps: float, finite: bool) -> Iterator
         raise HandflowError(f"{name}: the folder holds no frames, such as JPEG or PNG files")
     if finite:
         check_length((len(pictures) - 1) / fps, name)
-    return (Frame(index / fps, partial(_read_picture, path)) for index, path in enumerate(pictures))
+    return (Frame(index / fps, partial(read_picture, path)) for index, path in enumerate(pictures))
 
 
-def _read_picture(path: Path) -> Image:
+def read_picture(path: Path) -> Image:
     try:
         return decode_picture(path.read_bytes(), str(path))  # imread cannot open every file name on Windows.
     except OSError as error:

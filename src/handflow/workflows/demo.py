@@ -4,8 +4,8 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from handflow.runtime.events import Event
 from handflow.runtime.model import load
-from handflow.runtime.spotting import Event
 from handflow.simulate.camera import Shot
 from handflow.simulate.chance import Chance
 from handflow.simulate.clips import write_scene
@@ -32,4 +32,4 @@ def demo(out: Path) -> Iterator[Event]:
     with tempfile.TemporaryDirectory() as folder:
         video = Path(folder, "performance.mp4")
         write_scene(performance(), video, View.FACING, short_side=480)
-        yield from Watcher(load("commands")).draw(video, out)
+        yield from (each for each in Watcher(load("commands")).draw(video, out) if isinstance(each, Event))

@@ -15,7 +15,7 @@ from handflow.runtime.model_file import SUFFIX, ModelFile, write_model_file
 from handflow.simulate.chance import Chance
 from handflow.simulate.clips import frames_of
 from handflow.simulate.repertoire import practice_scene
-from handflow.terms import BUILT_IN_MODELS, View
+from handflow.terms import VOCABULARIES, View
 from handflow.video.frame import Frame
 
 DESCRIPTION = "model.json"
@@ -74,7 +74,7 @@ def _clips(data: Path | None) -> Iterable[Iterable[Frame]]:
     if data:
         clips = read_dataset(data).clips
         return (clips[index].frames() for index in chance.permutation(len(clips))[:CALIBRATION_CLIPS])
-    scenes = (practice_scene(chance.pick(BUILT_IN_MODELS), chance) for _ in range(CALIBRATION_CLIPS))
+    scenes = (practice_scene(chance.pick(VOCABULARIES), chance) for _ in range(CALIBRATION_CLIPS))
     return (frames_of(scene, View.FACING, short_side=160) for scene in scenes)
 
 
@@ -83,7 +83,7 @@ def _quantised(file: ModelFile, clips: Iterable[Iterable[Frame]], view: View) ->
     from handflow.training.quantising import quantised
 
     recorders = {content: Recorder(content) for content in file.graphs.values()}
-    model = Model(file, lambda content, threads: recorders[content])
+    model = Model(file, open_graph=lambda content, threads: recorders[content])
     for frames in clips:
         model.classify_frames(frames, view)
     return {name: quantised(graph, recorders[graph].inputs) for name, graph in file.graphs.items()}

@@ -16,7 +16,7 @@ from handflow.simulate.corpus import Shard, Take
 from handflow.simulate.gestures import vocabulary
 from handflow.simulate.invention import INVENTED
 from handflow.simulate.repertoire import EVERYDAY
-from handflow.terms import BUILT_IN_MODELS, NONE, Progress
+from handflow.terms import NONE, VOCABULARIES, Progress
 from handflow.training.batches import Groups, Pool
 from handflow.training.built_in import BuiltInLesson
 from handflow.training.export import write_stream_model
@@ -48,7 +48,7 @@ COMMAND_THRESHOLDS = {
     # The network is less sure of these, and real everyday motion scores next to nothing for them.
     **{"wave": 0.6, "push": 0.5, "pull": 0.5},
 }
-LABELS = {name: (NONE, *(gesture.label for gesture in vocabulary(name))) for name in BUILT_IN_MODELS}
+LABELS = {name: (NONE, *(gesture.label for gesture in vocabulary(name))) for name in VOCABULARIES}
 
 Takes = dict[tuple[str, bool], list[Take]]  # By subject, and whether they are traced.
 Network = TypeVar("Network", bound=torch.nn.Module)
@@ -80,7 +80,7 @@ def rebuild(out: Path, work: Path, scenes: int, steps: int, batch: int, seed: in
     trainer = HeadTrainer(lesson.encoder, encoded(lesson.encoder, some[EVERYDAY, False]), batch, folder, progress)
     invented = some[INVENTED, False]
     # The starter sees fewer scenes of the built-in gestures, so as not to favour them.
-    known = [take for name in BUILT_IN_MODELS for take in seen[name, False][: len(invented) // 2]]
+    known = [take for name in VOCABULARIES for take in seen[name, False][: len(invented) // 2]]
     starter = train_starter(trainer, shapes, invented + known, some[INVENTED, True], starter_steps)
     write_kit(out, Kit(finder.finder, starter, list(trainer.everyday)), [commands, shapes])
 

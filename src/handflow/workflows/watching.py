@@ -15,9 +15,10 @@ from handflow.errors import HandflowError
 from handflow.evaluation.drawing import Overlay
 from handflow.files import check_replaceable
 from handflow.parallel import WAKE_SECONDS, in_processes, threads
+from handflow.runtime.events import Event, Hand
 from handflow.runtime.model import Model, Prediction
-from handflow.runtime.spotting import Event
-from handflow.terms import FOLDER_FPS, View
+from handflow.runtime.stream import Stream
+from handflow.terms import FOLDER_FPS, SENSITIVITY, View
 from handflow.video.cameras import is_camera
 from handflow.video.frame import Frame
 from handflow.video.sources import Source, is_on_disk, read_frames
@@ -32,6 +33,17 @@ STOPPING_SECONDS = 2
 
 
 @dataclass(frozen=True)
+class Sighting:
+    """The hands at one step."""
+
+    at: float
+    hands: list[Hand]
+
+
+News = Event | Sighting
+
+
+@dataclass(frozen=True)
 class Watcher:
     """One source failing does not stop the others."""
 
@@ -39,12 +51,14 @@ class Watcher:
     view: View = View.FACING
     folder_fps: float = FOLDER_FPS
     reconnect: bool = True
+    sensitivity: float = SENSITIVITY
+    sightings: bool = False
 
     def classify_all(self, clips: Sequence[Source]) -> Outcomes[Prediction]:
         """In the order given."""
         return _in_order(self._classify, clips)
 
-    def watch_all(self, sources: Sequence[Source]) -> Outcomes[Event]:
+    def watch_all(self, sources: Sequence[Source]) -> Outcomes[News]:
         """Files are reported in the order given. With a camera or URL, all go at once."""
         if all(map(is_on_disk, sources)) or (len(sources) == 1 and is_camera(sources[0])):
             return _in_order(self._watch, sources)
@@ -52,15 +66,15 @@ class Watcher:
         watch = partial(self._watch, going=lambda _: not stop.is_set())
         return _interleaved([_outcomes(watch, job) for job in enumerate(sources)], stop)
 
-    def draw(self, source: Source, out: Path) -> Iterator[Event]:
+    def draw(self, source: Source, out: Path) -> Iterator[News]:
         check_replaceable(out, source)
-        stream = self.model.stream(self.view)
+        stream = self._stream()
         overlay = Overlay(stream)
         with video_writer(out, signed=True) as write:
             for frame in read_frames(source, self.folder_fps, reconnect=self.reconnect):
                 events = stream.take(frame)
                 write(overlay.draw(frame, events), frame.seconds)
-                yield from events
+                yield from self._news(stream, frame.seconds, events)
             if events := stream.finish():
                 held = Frame(frame.seconds + 0.04, lambda: frame.image)
                 write(overlay.draw(held, events), held.seconds)
@@ -69,9 +83,23 @@ class Watcher:
     def _classify(self, clip: Source) -> list[Prediction]:
         return [self.model.classify(clip, self.view, self.folder_fps)]
 
-    def _watch(self, source: Source, going: Callable[[Frame], bool] = bool) -> Iterator[Event]:
+    def _watch(self, source: Source, going: Callable[[Frame], bool] = bool) -> Iterator[News]:
         frames = self.model.frames_of(source, self.folder_fps, reconnect=self.reconnect)
-        return self.model.watch_frames(takewhile(going, frames), self.view)
+        stream = self._stream()
+        for frame in takewhile(going, frames):
+            seconds, events = frame.seconds, stream.take(frame)
+            del frame  # So that the decoder can use its buffer for the next one.
+            yield from self._news(stream, seconds, events)
+        yield from stream.finish()
+
+    def _stream(self) -> Stream:
+        stream = self.model.stream(self.view, self.sensitivity)
+        if self.sightings:
+            _ = stream.hands  # Asking starts the search, with a model that has no need of them.
+        return stream
+
+    def _news(self, stream: Stream, seconds: float, events: list[Event]) -> Sequence[News]:
+        return [Sighting(seconds, stream.hands), *events] if self.sightings and stream.hands_updated else events
 
 
 def _outcomes(work: Callable[[Source], Iterable[Result]], job: tuple[int, Source]) -> Outcomes[Result]:
@@ -102,10 +130,10 @@ def _forecast_seconds(source: Source) -> float:
     return 0
 
 
-def _interleaved(each: list[Outcomes[Event]], stop: threading.Event) -> Outcomes[Event]:
-    arrivals: queue.SimpleQueue[tuple[int, Event | HandflowError] | Exception | None] = queue.SimpleQueue()
+def _interleaved(each: list[Outcomes[News]], stop: threading.Event) -> Outcomes[News]:
+    arrivals: queue.SimpleQueue[tuple[int, News | HandflowError] | Exception | None] = queue.SimpleQueue()
 
-    def forward(outcomes: Outcomes[Event]) -> None:
+    def forward(outcomes: Outcomes[News]) -> None:
         try:
             for outcome in outcomes:
                 arrivals.put(outcome)
@@ -113,7 +141,7 @@ def _interleaved(each: list[Outcomes[Event]], stop: threading.Event) -> Outcomes
         except Exception as error:
             arrivals.put(error)
 
-    def next_arrival() -> tuple[int, Event | HandflowError] | Exception | None:
+    def next_arrival() -> tuple[int, News | HandflowError] | Exception | None:
         while True:
             with suppress(queue.Empty):
                 return arrivals.get(timeout=WAKE_SECONDS)
