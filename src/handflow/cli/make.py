@@ -60,18 +60,29 @@ def simulate(
 
 
 def rebuild(
-    out: Annotated[Path, typer.Option(help="The folder for the three model files.")],
+    out: Annotated[Path, typer.Option(help="The folder for the model files.")],
     work: Annotated[Path, typer.Option(help="A folder for rendered scenes and checkpoints. Reuse it to resume.")],
     scenes: Annotated[int, typer.Option(min=1, help="How many scenes to render; each takes about 0.25 MB.")] = 100_000,
     steps: Annotated[int, typer.Option(min=1, help="How many batches to train on.")] = 20_000,
     batch: Annotated[int, typer.Option(min=1, max=8, help="Multiplies the 40 scenes in a batch.")] = 1,
+    photos: Annotated[
+        Path | None,
+        typer.Option(help="A folder of real pictures. With it, the networks that follow hands are trained."),
+    ] = None,
     seed: SeedOption = 0,
 ) -> None:
-    """Train the built-in models again, from rendered video."""
+    """Train the built-in models again."""
     with Failures():
         need("train")
-        from handflow.workflows import rebuild as workflow
-
         with progress_bars() as progress:
-            workflow.rebuild(out, work, scenes, steps, batch, seed, progress)
+            if photos:
+                need("rebuild")
+                from handflow.training.hands.config import Recipe
+                from handflow.workflows.rebuild_hands import rebuild_hands
+
+                rebuild_hands(out, work, photos, Recipe(seed), progress)
+            else:
+                from handflow.workflows import rebuild as workflow
+
+                workflow.rebuild(out, work, scenes, steps, batch, seed, progress)
         show(f"Wrote the built-in models to {out}")

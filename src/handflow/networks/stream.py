@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from handflow.motion.inputs import CELLS, CONTEXT_NAMES, HALF_SPEED, MAP_NAMES
+from handflow.networks.layers import Convolution
 from handflow.networks.path import PATH_FEATURES, PATH_STATE, TRACK, path_features
 
 GRID = CELLS // 4
@@ -33,20 +34,6 @@ class Verdict(NamedTuple):
     claim: Tensor | None  # Whether the movement is spoken for, so that gestures taught earlier should not fire.
 
 
-class _Convolution(nn.Module):
-    """With batch norm and ReLU. The kernel is kept as a matrix, which is what the Muon optimiser takes."""
-
-    def __init__(self, inputs: int, outputs: int, stride: int, size: int = 3) -> None:
-        super().__init__()
-        self.shape, self.stride = (outputs, size, size, inputs), stride
-        self.kernel = nn.Parameter(nn.init.kaiming_normal_(torch.empty(outputs, size * size * inputs)))
-        self.norm = nn.BatchNorm2d(outputs)
-
-    def forward(self, maps: Tensor) -> Tensor:
-        kernel = self.kernel.view(self.shape).permute(0, 3, 1, 2)
-        return functional.relu(self.norm(functional.conv2d(maps, kernel, stride=self.stride, padding=1)), inplace=True)
-
-
 class MotionEncoder(nn.Module):
     """Finds the moving hand, and describes it and its surroundings."""
 
@@ -55,9 +42,9 @@ class MotionEncoder(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.fine = nn.Sequential(
-            _Convolution(len(MAP_NAMES), 16, 2, size=4), _Convolution(16, 32, 2), _Convolution(32, FINE, 1)
+            Convolution(len(MAP_NAMES), 16, 2, size=4), Convolution(16, 32, 2), Convolution(32, FINE, 1)
         )
-        self.coarse = nn.Sequential(_Convolution(FINE, COARSE, 2), _Convolution(COARSE, COARSE, 1))
+        self.coarse = nn.Sequential(Convolution(FINE, COARSE, 2), Convolution(COARSE, COARSE, 1))
         self.fine_attention, self.coarse_attention = nn.Linear(FINE, 1), nn.Linear(COARSE, 4)
         self.layout = nn.Linear(COARSE, 6)
         self.mix = nn.Linear(FINE + COARSE + 6 * (GRID // 2) ** 2 + len(CONTEXT_NAMES) + 4, EMBEDDING)

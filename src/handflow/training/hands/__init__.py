@@ -1,0 +1,1 @@
+"""The recipe of `commands` and `poses`: their data, their losses and their export."""

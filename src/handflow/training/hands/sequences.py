@@ -1,0 +1,181 @@
+"""What the event head learns from: the tracker's own output, on rendered video or on noisy true detections."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from handflow.arrays import Arrays, Floats
+from handflow.runtime.graph import Graph
+from handflow.runtime.hands import detections as columns
+from handflow.runtime.hands import tracks
+from handflow.runtime.hands.following import SHORTEST_STEP_SECONDS, STILL_HAND_SECONDS, HandFollower
+from handflow.runtime.hands.tracks import Tracker
+from handflow.simulate.camera import Shot
+from handflow.simulate.chance import Chance
+from handflow.simulate.gestures import vocabulary
+from handflow.simulate.invention import INVENTED
+from handflow.simulate.performance import Span
+from handflow.simulate.rigged.renderer import Renderer, Shots
+from handflow.simulate.rigged.scene import RiggedScene
+from handflow.simulate.rigged.staging import commands_scene, everyday_scene, stroke_scene
+from handflow.simulate.sensor import Sensor
+from handflow.terms import NONE
+from handflow.training.hands.truth import true_detections
+from handflow.video.frame import Frame
+
+GESTURING_SHARE = 0.55
+RATES = {15.0: 10, 12.5: 3, 12.0: 3, 10.0: 1.5, 16.0: 1, 20.0: 1, 8.0: 0.4}
+HEIGHTS = {Shot.CLOSE: (100, 160), Shot.MEDIUM: (160, 240), Shot.FAR: (240,), Shot.FIRST_PERSON: (160,)}
+FADING_SECONDS = 0.3  # After a gesture's time to fire is over, its score may take this long to fall.
+# What is asked of a step, beside that no other label fires. In a CHANCE, the gesture's own fires at least once.
+FREE, CHANCE, GOING_ON = range(3)
+
+
+@dataclass(frozen=True)
+class Subject:
+    """What a head is to recognise."""
+
+    name: str
+    labels: tuple[str, ...]
+    gesturing: Callable[[Chance], RiggedScene]
+    # Round the moment when a gesture can be recognised: how much of it is left when it may fire, and when it must have.
+    early_share: float
+    late_seconds: float
+
+    def scene(self, chance: Chance) -> RiggedScene:
+        return (self.gesturing if chance.odds(GESTURING_SHARE) else everyday_scene)(chance)
+
+
+COMMANDS = Subject("commands", (NONE, *(each.label for each in vocabulary("commands"))), commands_scene, 0.4, 0.28)
+STROKES = Subject("strokes", (NONE, INVENTED), stroke_scene, 0.1, 0.55)  # For teaching: any path, once it has ended.
+
+
+def rendered_sequences(subject: Subject, renderer: Renderer, detector: Graph, chance: Chance) -> Arrays:
+    scene = subject.scene(chance)
+    sensor = _sensor(scene, chance)
+    shown, taken = sensor.schedule(scene.seconds, chance)
+    height, sway = chance.pick(HEIGHTS[scene.camera.shot]), sensor.sway(taken, chance)
+    windows = np.column_stack([sway[:, :2], np.ones(len(sway)), 0.7 * sway[:, 2] + np.angle(sensor.roll)])
+    width = 4 * round(height * scene.camera.aspect / 4)
+    frames = renderer.render(scene, Shots(taken, sensor.exposure_seconds, windows, width, height, supersampling=1))
+    recorded = replace(sensor, roll=1).record((each[..., :3].copy() for each in frames), shown, 0 * sway, chance)
+    follower = HandFollower(detector)
+    steps = (
+        (index, follower.tracker)
+        for index, (seconds, picture) in enumerate(zip(shown.tolist(), recorded, strict=True))
+        if follower.step(Frame(seconds, picture.view))
+    )
+    return _sequences(subject, scene, _truth(scene, taken), steps, chance)
+
+
+def traced_sequences(subject: Subject, chance: Chance) -> Arrays:
+    """Many times cheaper than rendering, and free of any one detector's habits."""
+    scene = subject.scene(chance)
+    times = np.unique(_sensor(scene, chance).schedule(scene.seconds, chance)[1])
+    truth = _truth(scene, times)
+    noisy, tracker = _spoilt(truth, scene, chance), Tracker()
+
+    def steps() -> Iterator[tuple[int, Tracker]]:
+        flows, stillness = 0 * noisy[0, :, columns.CHANGES], chance.scale(0.003, 0.05)
+        for index, (seconds, rows) in enumerate(zip(times.tolist(), noisy, strict=True)):
+            flows = rows[:, columns.CHANGES] = flows + rows[:, columns.CHANGES]
+            moves = np.abs(truth[index, :, columns.FLOWS]).max() > stillness
+            if seconds - tracker.seconds >= (SHORTEST_STEP_SECONDS if moves else STILL_HAND_SECONDS):
+                tracker.update(sorted(rows.tolist(), reverse=True), seconds)
+                flows = 0 * flows
+                yield index, tracker
+
+    return _sequences(subject, scene, truth, steps(), chance)
+
+
+def _sensor(scene: RiggedScene, chance: Chance) -> Sensor:
+    hand_held = chance.odds(0.8 if scene.first_person else 0.1)
+    sensor = replace(Sensor.any(chance, hand_held, chance.weighted(RATES), scene.camera.aspect), bars=(0, 0))
+    return sensor.with_mishap(scene.seconds, chance) if not scene.spans and chance.odds(0.12) else sensor
+
+
+def _truth(scene: RiggedScene, times: Floats) -> Floats:
+    hands = scene.hands([person.at(times) for person in scene.people])
+    truth = true_detections(hands, np.maximum(np.arange(len(times)) - 1, 0))
+    inside = (np.abs(hands.landmarks[..., :2]) < (scene.camera.aspect / 2, 0.5)).all(axis=-1).mean(axis=-1)
+    truth[..., columns.SCORE] = inside * (hands.depth > 0.1)
+    if scene.first_person:
+        truth[..., columns.NECK] = truth[..., columns.BODY_FLOW] = 0
+    return truth
+
+
+def _spoilt(truth: Floats, scene: RiggedScene, chance: Chance) -> Floats:
+    """A detector errs more on small, fast and half-hidden hands, and its errors last for several steps."""
+    steps, hands, width = truth.shape
+    speed = np.linalg.norm(truth[..., columns.FLOW], axis=-1, keepdims=True)
+    size, inside = truth[..., columns.SIZE, None], truth[..., columns.SCORE, None]
+    trouble = chance.scale(0.4, 2) * (1 + 0.02 / size + 0.8 * np.minimum(speed, 2) + 2 * (1 - inside))
+    lasting = chance.wander(steps, hands * width, chance.uniform(2, 8)).reshape(truth.shape)
+    errors = trouble * (0.7 * lasting + 0.6 * chance.normal(size=truth.shape))
+    noisy = truth.copy()
+    noisy[..., columns.PLACE] += 0.05 * errors[..., columns.PLACE] * size
+    noisy[..., columns.SIZE] *= np.exp(0.04 * errors[..., columns.SIZE] + chance.normal(0, 0.1))
+    noisy[..., columns.CHANGES] *= chance.uniform(0.75, 1.05) * (1 + 0.1 * errors[..., columns.CHANGES])
+    noisy[..., columns.CHANGES] += trouble * chance.normal(0, 0.006, (steps, hands, 7)) * (1 + 5 * np.minimum(speed, 1))
+    noisy[..., columns.SHAPE] += errors[..., columns.SHAPE] * np.array(
+        [0.09] * 2 + [0.2] * 4 + [0.1] * 3 + [0.15] * 3 + [0.07] * 3
+    )
+    sureness = chance.uniform(0.6, 1, (hands, 1)) - 0.09 * trouble + 0.07 * errors[..., :1]
+    noisy[..., :1] = np.clip(sureness, 0, 0.95) * (inside > chance.uniform(0.2, 0.5))
+    return noisy
+
+
+def _sequences(
+    subject: Subject, scene: RiggedScene, truth: Floats, steps: Iterator[tuple[int, Tracker]], chance: Chance
+) -> Arrays:
+    """The tracks end to end."""
+    rows = defaultdict(list)
+    for index, tracker in steps:
+        observations = tracker.observations(scene.camera.aspect, scene.first_person)
+        for track, observation in zip(tracker.slots, observations, strict=True):
+            if track:
+                rows[track.id].append((tracker.seconds, index, observation))
+    parts = []
+    for each in rows.values():
+        times, indices, seen = map(np.array, zip(*each, strict=True))
+        hand = truth[indices, scene.acting_hand]
+        gap = np.linalg.norm(seen[:, columns.PLACE] - hand[:, columns.PLACE], axis=1) / hand[:, columns.SIZE]
+        parts.append((times, seen, (gap < 1.8) & (seen[:, columns.SCORE] > 0)))
+    targets = _targets(subject, scene.spans, [(times, on_hand) for times, _, on_hand in parts])
+    kept = [
+        (seen, target)
+        for (_, seen, _), target in zip(parts, targets, strict=True)
+        # Most tracks are of a hand at rest, and one in five of those is plenty.
+        if target.any() or np.abs(seen[:, tracks.FROM_ANCHORS]).max() > 0.6 or chance.odds(0.2)
+    ]
+    return {
+        "observations": np.concatenate([np.zeros((0, tracks.OBSERVED)), *(seen for seen, _ in kept)]).astype(
+            np.float16
+        ),
+        "targets": np.concatenate([np.zeros((0, 4)), *(target for _, target in kept)]).astype(np.float16),
+        "seconds": np.array([scene.seconds]),
+    }
+
+
+def _targets(subject: Subject, spans: Sequence[Span], followed: Sequence[tuple[Floats, Floats]]) -> list[Floats]:
+    """For each step of each track: the label that may fire, what is asked, and the seconds since its start and end."""
+    targets = [np.zeros((len(times), 4)) for times, _ in followed]
+    for span in spans:
+        first = span.recognisable - subject.early_share * min(span.recognisable - span.start, 0.8)
+        during = [times[on_hand & (times >= span.start) & (times <= span.end)] for times, on_hand in followed]
+        covered = [np.ptp(each) if len(each) > 1 else 0 for each in during]
+        for (times, _), target, seen, seconds in zip(followed, targets, during, covered, strict=True):
+            if not len(seen):
+                continue
+            allowed = (times >= first) & (times <= span.end + subject.late_seconds + FADING_SECONDS)
+            target[allowed] = subject.labels.index(span.label), FREE, 0, 0
+            target[allowed, 2:] = np.maximum(times[allowed, None] - (span.start, span.end), 0)
+            # A hand that the tracker hardly saw would teach the head to guess.
+            if seconds == max(covered) and seconds >= 0.25 * (span.recognisable - span.start):
+                goes_on = span.end > span.recognisable + 0.01
+                due = span.recognisable + subject.late_seconds * (1 + goes_on)
+                target[allowed & (times <= due), 1] = CHANCE
+                target[(times > due) & (times <= min(span.end, seen[-1])), 1] = GOING_ON
+    return targets
