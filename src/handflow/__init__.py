@@ -1,4 +1,4 @@
-"""Recognise dynamic hand gestures in video and webcams, on a CPU, with no hand tracker."""
+"""Recognise hand gestures in video and webcams, on a CPU."""
 
 import os
 from importlib import import_module
@@ -8,22 +8,40 @@ from handflow.errors import HandflowError
 from handflow.terms import View
 
 if TYPE_CHECKING:
+    from handflow.runtime.events import Event, Hand
     from handflow.runtime.model import Model, Prediction, load
-    from handflow.runtime.spotting import Event
     from handflow.runtime.stream import Stream
+    from handflow.workflows.interface import Report, evaluate, train
 
-__all__ = ["Event", "HandflowError", "Model", "Prediction", "Stream", "View", "load"]
+__all__ = [
+    "Event",
+    "Hand",
+    "HandflowError",
+    "Model",
+    "Prediction",
+    "Report",
+    "Stream",
+    "View",
+    "evaluate",
+    "load",
+    "train",
+]
 
 # ONNX Runtime reports its use to Microsoft unless this is set before it starts.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 # With these, a camera can take half a minute to open on Windows. OpenCV must not have loaded yet.
 os.environ.setdefault("OPENCV_VIDEOIO_MSMF_ENABLE_HW_TRANSFORMS", "0")
 
-_HOMES = {"Event": "spotting", "Model": "model", "Prediction": "model", "Stream": "stream", "load": "model"}
+_HOMES = {
+    **dict.fromkeys(("Event", "Hand"), "runtime.events"),
+    **dict.fromkeys(("Model", "Prediction", "load"), "runtime.model"),
+    "Stream": "runtime.stream",
+    **dict.fromkeys(("Report", "evaluate", "train"), "workflows.interface"),
+}
 
 
 def __getattr__(name: str) -> object:
     """OpenCV, PyAV and ONNX Runtime load on first use, so that `handflow --help` does not wait for them."""
     if name not in _HOMES:
         raise AttributeError(f"module 'handflow' has no attribute {name!r}")
-    return getattr(import_module(f"handflow.runtime.{_HOMES[name]}"), name)
+    return getattr(import_module(f"handflow.{_HOMES[name]}"), name)

@@ -76,7 +76,8 @@ def train(
             show(f"Learnt {', '.join(trained.labels)}" + (f" from {trained.clips} clips." if trained.clips else "."))
             for note in trained.outcome.notes:
                 show(note)
-            show(f"TensorBoard logs are in {trained.logs}")
+            if trained.logs:
+                show(f"TensorBoard logs are in {trained.logs}")
             show(f"Wrote {out}. Try it: handflow watch 0 --model {shlex.quote(out.as_posix())}")
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from handflow.errors import HandflowError
 from handflow.terms import FOLDER_FPS, Split
+from handflow.video.folders import is_picture, read_picture
 from handflow.video.frame import Frame
 from handflow.video.sources import read_frames
 
@@ -15,7 +16,7 @@ IGNORE = "ignore"  # The label of a span in which any answer is accepted.
 
 @dataclass(frozen=True, slots=True)
 class Clip:
-    path: Path  # A video file, or a folder of frames.
+    path: Path  # A video file, a folder of frames, or a photo.
     label: str
     start: float = 0.0  # In seconds.
     end: float = math.inf
@@ -31,7 +32,14 @@ class Clip:
         """Whether it is only a part of its video."""
         return self.start > 0 or self.end < math.inf
 
+    @property
+    def is_photo(self) -> bool:
+        return is_picture(self.path)
+
     def frames(self) -> Iterator[Frame]:
+        if self.is_photo:
+            yield Frame(0, read_picture(self.path).view)
+            return
         count = 0
         for frame in read_frames(self.path, self.fps, start_seconds=self.start, intact=True):
             if frame.seconds > self.end:

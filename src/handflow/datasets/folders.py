@@ -1,5 +1,6 @@
-"""Class folders: DATA/<label>/<video or folder of frames>, optionally under train/, val/ and test/."""
+"""Class folders: DATA/<label>/<video, folder of frames or photo>, optionally under train/, val/ and test/."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from handflow.datasets.clips import Clip
@@ -17,8 +18,10 @@ _SYSTEM_FOLDERS = {"@eaDir", "#recycle", "$RECYCLE.BIN", "System Volume Informat
 def read_class_folders(data: Path) -> list[Clip]:
     splits = {folder: SPLIT_NAMES.get(folded(folder.name)) for folder in subfolders(data)}
     # A gesture may be called "train" or "test". Then it has clips where a split has classes.
-    under_splits = [clip for folder, split in splits.items() if split for clip in _classes(folder, split)]
-    return under_splits or _classes(data, None)
+    under_splits = [clip for folder, split in splits.items() if split for clip in _classes(folder, split, clips_in)]
+    if not under_splits and len(splits) > 1 and all(splits.values()):
+        under_splits = [clip for folder, split in splits.items() for clip in _classes(folder, split, _examples_in)]
+    return under_splits or _classes(data, None, _examples_in)
 
 
 def subfolders(folder: Path) -> list[Path]:
@@ -39,5 +42,10 @@ def _own(folder: Path) -> list[Path]:
     return [path for path in listing(folder) if path.name not in _SYSTEM_FOLDERS]
 
 
-def _classes(data: Path, split: Split | None) -> list[Clip]:
-    return [Clip(path, folder.name, split=split) for folder in subfolders(data) for path in clips_in(folder)]
+def _examples_in(folder: Path) -> list[Path]:
+    """Pictures beside clips are thumbnails."""
+    return clips_in(folder) or pictures_in(folder)
+
+
+def _classes(data: Path, split: Split | None, find: Callable[[Path], list[Path]]) -> list[Clip]:
+    return [Clip(path, folder.name, split=split) for folder in subfolders(data) for path in find(folder)]

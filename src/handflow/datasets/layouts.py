@@ -38,7 +38,7 @@ def read_dataset(path: Path, folder_fps: float | None = None) -> Dataset:
         classes = _class_folders(path, clips) if layout == _CLASS_FOLDERS else []
         sketches = [sketch for folder in classes for sketch in sketches_in(folder)]
         if clips or sketches:
-            clips = _tidied(path, clips, folder_fps)
+            clips = tidied(path, clips, folder_fps)
             ignored = {clip: None for clip in clips if clip.label == IGNORE and clip.is_span}
             used = {each.parent for each in (*(clip.path for clip in clips), *sketches)} if classes else set()
             empty = [folder for folder in classes if folder not in used]
@@ -99,7 +99,7 @@ def _videos_without_events(table: Path, clips: list[Clip]) -> list[Clip]:
     return [Clip(path, NONE) for path in paths if path not in eventful]
 
 
-def _tidied(path: Path, clips: list[Clip], folder_fps: float | None) -> list[Clip]:
+def tidied(path: Path, clips: list[Clip], folder_fps: float | None) -> list[Clip]:
     """Labels or groups that differ only in letter case are one, spelt as it first came."""
     labels = _respelt((clip.label for clip in clips), Spellings((NONE, IGNORE)))
     groups = _respelt((clip.group for clip in clips), Spellings())

@@ -56,5 +56,6 @@ def _pictures(clip: Clip) -> dict[str, str]:
     pictures = {"The clip": animation(frames)} | {
         name: template_picture(frames, kind)
         for name, kind in (("OFMT", TemplateKind.OFMT), ("Flow", TemplateKind.FLOW))
+        if not clip.is_photo
     }
     return {name: f"data:image/webp;base64,{base64.b64encode(each).decode()}" for name, each in pictures.items()}

@@ -54,6 +54,8 @@ class Judge:
     def _classify(self, clip: Clip) -> dict[str, float] | str:
         model = _loaded(self.path, self.digest)  # A fault of the model ends the job, and is not the clip's.
         try:
+            if clip.is_photo:
+                return model.classify_photo(next(clip.frames()).image).scores
             return model.classify_frames(clip.frames(), self.view).scores
         except HandflowError as error:
             return str(error)

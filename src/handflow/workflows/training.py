@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from handflow.arrays import Floats
+from handflow.arrays import Floats, Image
 from handflow.datasets.cache import content_digest
 from handflow.datasets.clips import Clip
 from handflow.datasets.layouts import Dataset, read_dataset
@@ -16,9 +16,11 @@ from handflow.extras import need
 from handflow.files import check_writable
 from handflow.papers.recipes import recipe_for
 from handflow.papers.settings import Recipe
-from handflow.runtime.model import read_usable
+from handflow.runtime.model import built_in_detector, read_usable
 from handflow.runtime.model_file import SUFFIX, ModelFile
 from handflow.simulate.given_paths import read_paths
+from handflow.teaching.examples import held_picture
+from handflow.teaching.poses import teach_poses
 from handflow.terms import MOST_GESTURES, NONE, Architecture, Progress, RecipeName, Spellings, View
 from handflow.training.job import Job, Outcome
 from handflow.training.team import Team
@@ -69,25 +71,24 @@ class Trained:
     labels: list[str]  # The gestures that were taught.
     clips: int
     outcome: Outcome
-    logs: Path
+    logs: Path | None
 
 
 def train(
-    data: Path | None, out: Path, request: Request, progress: Progress, folder_fps: float | None = None
+    data: Path | Dataset | None, out: Path, request: Request, progress: Progress, folder_fps: float | None = None
 ) -> Trained:
     if not data and not request.paths:
         raise HandflowError("give a dataset to learn from, or sketches with --paths")
-    need("train")
     if out.suffix != SUFFIX:
         raise HandflowError(f"{out}: the name of a model file must end in {SUFFIX}")
     check_writable(out)
     recipe = request.paper_recipe()
-    dataset = read_dataset(data, folder_fps) if data else None
+    dataset = read_dataset(data, folder_fps) if isinstance(data, Path) else data
     seen, unseen = (
         for_learning(dataset.clips, request.seed, bool(recipe and recipe.needs_validation)) if dataset else ([], [])
     )
     if dataset and dataset.clips and not seen:
-        raise HandflowError(f"{data}: has no clips to train on, only a val or test split")
+        raise HandflowError(f"{dataset.path}: has no clips to train on, only a val or test split")
     trained = train_on(seen, unseen, out, with_sketches(request, dataset) if dataset else request, progress)
     Team().part()
     trained.outcome.notes.extend(
@@ -117,6 +118,11 @@ def train_on(seen: Sequence[Clip], unseen: Sequence[Clip], out: Path, request: R
         raise HandflowError(*faults[:MOST_FAULTS_NAMED], advice)
     learnt = [checked[clip] for clip in seen if clip in checked]
     labels = _labels([each.clip for each in learnt], sketches, base)
+    skipped = [f"Skipped {fault}" for fault in faults[:MOST_FAULTS_NAMED]]
+    if pictures := _held_hands([each.clip for each in learnt], request, base, bool(sketches)):
+        notes = teach_poses(pictures, labels, base, out, request.seed, progress) if team.leads else []
+        return Trained(labels[1:], len(learnt), Outcome(0, [], notes + skipped), None)
+    need("train")
     held = [checked[clip] for clip in unseen if clip in checked and clip.label in labels]
     inputs = [content_digest(path) for path in (*files, *([base.path] if base else []))]
     with run_folder(out.resolve(), request, inputs, fingerprint(learnt), fingerprint(held)) as folder:
@@ -134,7 +140,7 @@ def train_on(seen: Sequence[Clip], unseen: Sequence[Clip], out: Path, request: R
             from handflow.training.loop import forget_checkpoints
 
             forget_checkpoints(folder)
-    outcome.notes.extend(f"Skipped {fault}" for fault in faults[:MOST_FAULTS_NAMED])
+    outcome.notes.extend(skipped)
     return Trained(labels[1:], len(learnt), outcome, folder)
 
 
@@ -145,11 +151,29 @@ def fingerprint(clips: Sequence[Checked]) -> str:
     return digest.hexdigest()
 
 
+def _held_hands(clips: Sequence[Clip], request: Request, base: ModelFile | None, sketched: bool) -> dict[Clip, Image]:
+    """A picture for each example, if the gestures are poses. If any gesture's clip shows a movement, there are none."""
+    pictures: dict[Clip, Image] = {}
+    adds_to_poses = base and "classifier" in base.graphs
+    if request.architecture is Architecture.STREAM and not sketched and (adds_to_poses or not base):
+        for clip in sorted(clips, key=lambda clip: clip.label == NONE):
+            if (picture := held_picture(clip, built_in_detector())) is not None:
+                pictures[clip] = picture
+            elif clip.label != NONE:
+                pictures.clear()
+                break
+    if not pictures and (adds_to_poses or any(clip.is_photo for clip in clips)):
+        raise HandflowError(
+            "poses and movements cannot be in one model; teach each kind by itself, and give watch --model twice"
+        )
+    return pictures
+
+
 def _base(request: Request) -> ModelFile | None:
     if request.base is None:
         return None
     base = read_usable(request.base)
-    if base.manifest.architecture is not Architecture.STREAM:
+    if base.manifest.architecture is not Architecture.STREAM and "classifier" not in base.graphs:
         raise HandflowError(f"{base.path}: is a {base.manifest.architecture} model, and --from needs a stream model")
     return base
 

@@ -1,0 +1,1 @@
+"""A few examples become a model, without torch."""
