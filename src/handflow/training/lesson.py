@@ -70,7 +70,10 @@ class _WithoutBfloat16(TorchFunctionMode):
     """Muon multiplies in bfloat16 and has no option not to. A CPU that emulates it takes 25 times as long."""
 
     def __torch_function__(self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        return args[0].clone() if func is Tensor.bfloat16 else func(*args, **kwargs or {})
+        kwargs = kwargs or {}
+        if func is Tensor.to and kwargs.get("dtype") is torch.bfloat16:
+            return args[0].clone()
+        return func(*args, **kwargs)
 
 
 def muon_and_adamw(parameters: Iterable[nn.Parameter], rate: float) -> list[Optimizer]:

@@ -26,7 +26,7 @@ class Recipe:
     seed: int = 0
     pair_scenes: int = 5_000
     photo_pairs: int = 12_000
-    detector: Training = Training(steps=15_000, batch=48, rate=3e-3, second_share=0.25)
+    detector: Training = Training(steps=14_000, batch=48, rate=3e-3, second_share=0.25)
     crop_scenes: int = 3_000
     photo_crops: int = 6_000
     poses: Training = Training(steps=6_000, batch=64, rate=3e-3, second_share=0.25)
