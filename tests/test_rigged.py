@@ -15,7 +15,7 @@ from handflow.simulate.rigged.photos import FOLDERS, clutter
 from handflow.simulate.rigged.poses import pose_of, poses_scene
 from handflow.simulate.rigged.staging import commands_scene
 from handflow.terms import NONE, POSES
-from handflow.training.hands.config import Head, Recipe, Training
+from handflow.training.hands.config import Recipe, Training
 
 needs_gl = pytest.mark.skipif(not (find_spec("anny") or os.environ.get("CI")), reason="no `rebuild` extra")
 
@@ -71,7 +71,7 @@ def test_the_recipe_resumes_and_makes_models_that_run(studio, tmp_path, swipe_cl
     from handflow.workflows.rebuild_hands import rebuild_hands
 
     (photos, work), brief, stages = studio, Training(steps=3, batch=8, rate=1e-3, second_share=0.5), []
-    recipe = Recipe(0, 3, 8, brief, 2, 8, brief, 2, 0.02, Head(3, 12, brief, 4, 30))
+    recipe = Recipe(0, 3, 8, brief, 2, 8, brief, 2, 0.02, 12, brief, 3, brief, 4, 30)
 
     def progress(stage, done, total, remark):
         stages.append(stage)

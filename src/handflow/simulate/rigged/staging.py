@@ -1,4 +1,4 @@
-"""The mix of scenes that the hand tracker and the event heads learn from."""
+"""The mix of scenes that the hand tracker and the `commands` head learn from."""
 
 from dataclasses import replace
 
@@ -9,7 +9,6 @@ from handflow.simulate.camera import Shot
 from handflow.simulate.chance import Chance
 from handflow.simulate.figure import HAND, unit
 from handflow.simulate.gestures import vocabulary
-from handflow.simulate.invention import invent
 from handflow.simulate.rigged.scene import Person, RiggedScene
 from handflow.simulate.rigged.skeleton import SIDES, HandShape
 from handflow.simulate.rigged.swipes import AHEAD, STIFFNESS, UP, WristPerformer
@@ -92,7 +91,7 @@ class RiggedStage(Stage):
 
 
 def everyday_scene(chance: Chance) -> RiggedScene:
-    stage = _stage(SHOTS, chance)
+    stage = _stage(chance)
     if chance.odds(0.1 if stage.shot is Shot.FAR else 0.3):
         stage.busy_hand()
     else:
@@ -100,18 +99,8 @@ def everyday_scene(chance: Chance) -> RiggedScene:
     return stage.rigged(company=0.25)
 
 
-def stroke_scene(chance: Chance) -> RiggedScene:
-    """Round a gesture that is made up on the spot, as a user's might be."""
-    stage, gesture = _stage(SHOTS | {Shot.FIRST_PERSON: 4}, chance), invent(chance)
-    if chance.odds(0.3):
-        stage.trimmed(gesture)
-    else:
-        improvise([gesture], stage, chance)
-    return stage.rigged(company=0.1)
-
-
 def commands_scene(chance: Chance) -> RiggedScene:
-    stage = _stage(SHOTS, chance)
+    stage = _stage(chance)
     gestures = [each for each in vocabulary("commands") if stage.shot in (*each.shots, Shot.FIRST_PERSON)]
     gestures += [each for each in gestures if each.waving or (each.straight and not each.depth)]
     if chance.odds(0.08):
@@ -121,6 +110,6 @@ def commands_scene(chance: Chance) -> RiggedScene:
     return stage.rigged(company=0.15)
 
 
-def _stage(shots: dict[Shot, float], chance: Chance) -> RiggedStage:
-    shot = chance.weighted(shots)
+def _stage(chance: Chance) -> RiggedStage:
+    shot = chance.weighted(SHOTS)
     return RiggedStage(shot, chance, pointing=chance.odds(0.6 if shot is Shot.FIRST_PERSON else 0.2))

@@ -12,16 +12,6 @@ class Training:
 
 
 @dataclass(frozen=True)
-class Head:
-    rendered_scenes: int
-    traced_scenes: int
-    training: Training
-    # The threshold is set to give this many false events in scenes that training never saw.
-    held_out_scenes: int
-    false_events_an_hour: float
-
-
-@dataclass(frozen=True)
 class Recipe:
     seed: int = 0
     pair_scenes: int = 5_000
@@ -32,5 +22,10 @@ class Recipe:
     poses: Training = Training(steps=6_000, batch=64, rate=3e-3, second_share=0.25)
     held_out_crop_scenes: int = 200
     false_pose_share: float = 0.02  # Of held-out hands that show no pose. It sets the threshold.
-    commands: Head = Head(500, 20_000, Training(steps=3_000, batch=48, rate=4e-3, second_share=0.85), 150, 30)
-    strokes: Head = Head(4_000, 30_000, Training(steps=2_000, batch=512, rate=4e-3, second_share=0.7), 500, 60)
+    # The head learns from traced scenes first, since they are a hundred times cheaper than rendered ones.
+    traced_scenes: int = 20_000
+    first_head: Training = Training(steps=3_000, batch=40, rate=4e-3, second_share=0.5)
+    rendered_scenes: int = 400
+    head: Training = Training(steps=500, batch=40, rate=1e-3, second_share=0.85)
+    held_out_scenes: int = 100
+    false_events_an_hour: float = 30  # In those scenes. It sets the threshold.

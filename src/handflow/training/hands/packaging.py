@@ -13,7 +13,7 @@ from handflow.teaching.poses import OTHER_SHAPES
 from handflow.terms import NONE, POSES
 from handflow.training.hands import calibration
 from handflow.training.hands.crops import unvaried
-from handflow.training.hands.sequences import COMMANDS
+from handflow.training.hands.sequences import LABELS
 from handflow.training.hands.shards import joined, read_shard
 from handflow.training.hands.stages import Stages
 
@@ -23,15 +23,15 @@ SHIPPED_SHAPES = 1500  # Hands of every shape, which teaching tells a user's pos
 
 
 def write_commands(stages: Stages, out: Path) -> None:
-    head, sequences = stages.head(COMMANDS), joined([read_shard(path) for path in stages.held_out_tracks(COMMANDS)])
-    threshold, doubling_logit = calibration.of_head(Graph(head), sequences, stages.recipe.commands.false_events_an_hour)
+    head, sequences = stages.head(), joined([read_shard(path) for path in stages.held_out_tracks()])
+    threshold, doubling_logit = calibration.of_head(Graph(head), sequences, stages.recipe.false_events_an_hour)
     circles = [gesture.label for gesture in CIRCLES]
     manifest = Manifest(
         format=FORMAT,
         architecture="hands",
         inputs=HandModel.INPUTS,
-        labels=COMMANDS.labels,
-        thresholds=dict.fromkeys(COMMANDS.labels[1:], threshold),
+        labels=LABELS,
+        thresholds=dict.fromkeys(LABELS[1:], threshold),
         repeating=circles,
         lulls={WAVE.label: WAVE_LULL_SECONDS} | dict.fromkeys(circles, CIRCLE_LULL_SECONDS),
         doubling_logit=doubling_logit,

@@ -1,8 +1,8 @@
 """What the event head learns from: the tracker's own output, on rendered video or on noisy true detections."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -15,45 +15,27 @@ from handflow.runtime.hands.tracks import Tracker
 from handflow.simulate.camera import Shot
 from handflow.simulate.chance import Chance
 from handflow.simulate.gestures import vocabulary
-from handflow.simulate.invention import INVENTED
 from handflow.simulate.performance import Span
 from handflow.simulate.rigged.renderer import Renderer, Shots
 from handflow.simulate.rigged.scene import RiggedScene
-from handflow.simulate.rigged.staging import commands_scene, everyday_scene, stroke_scene
+from handflow.simulate.rigged.staging import commands_scene, everyday_scene
 from handflow.simulate.sensor import Sensor
 from handflow.terms import NONE
 from handflow.training.hands.truth import true_detections
 from handflow.video.frame import Frame
 
+LABELS = (NONE, *(gesture.label for gesture in vocabulary("commands")))
 GESTURING_SHARE = 0.55
 RATES = {15.0: 10, 12.5: 3, 12.0: 3, 10.0: 1.5, 16.0: 1, 20.0: 1, 8.0: 0.4}
 HEIGHTS = {Shot.CLOSE: (100, 160), Shot.MEDIUM: (160, 240), Shot.FAR: (240,), Shot.FIRST_PERSON: (160,)}
-FADING_SECONDS = 0.3  # After a gesture's time to fire is over, its score may take this long to fall.
+# Round the moment when a gesture can be recognised: when it may fire, when it must have, and when it must be over.
+EARLY_SHARE, LATE_SECONDS, FADING_SECONDS = 0.4, 0.28, 0.3
 # What is asked of a step, beside that no other label fires. In a CHANCE, the gesture's own fires at least once.
 FREE, CHANCE, GOING_ON = range(3)
 
 
-@dataclass(frozen=True)
-class Subject:
-    """What a head is to recognise."""
-
-    name: str
-    labels: tuple[str, ...]
-    gesturing: Callable[[Chance], RiggedScene]
-    # Round the moment when a gesture can be recognised: how much of it is left when it may fire, and when it must have.
-    early_share: float
-    late_seconds: float
-
-    def scene(self, chance: Chance) -> RiggedScene:
-        return (self.gesturing if chance.odds(GESTURING_SHARE) else everyday_scene)(chance)
-
-
-COMMANDS = Subject("commands", (NONE, *(each.label for each in vocabulary("commands"))), commands_scene, 0.4, 0.28)
-STROKES = Subject("strokes", (NONE, INVENTED), stroke_scene, 0.1, 0.55)  # For teaching: any path, once it has ended.
-
-
-def rendered_sequences(subject: Subject, renderer: Renderer, detector: Graph, chance: Chance) -> Arrays:
-    scene = subject.scene(chance)
+def rendered_sequences(renderer: Renderer, detector: Graph, chance: Chance) -> Arrays:
+    scene = _scene(chance)
     sensor = _sensor(scene, chance)
     shown, taken = sensor.schedule(scene.seconds, chance)
     height, sway = chance.pick(HEIGHTS[scene.camera.shot]), sensor.sway(taken, chance)
@@ -67,12 +49,12 @@ def rendered_sequences(subject: Subject, renderer: Renderer, detector: Graph, ch
         for index, (seconds, picture) in enumerate(zip(shown.tolist(), recorded, strict=True))
         if follower.step(Frame(seconds, picture.view))
     )
-    return _sequences(subject, scene, _truth(scene, taken), steps, chance)
+    return _sequences(scene, _truth(scene, taken), steps, chance)
 
 
-def traced_sequences(subject: Subject, chance: Chance) -> Arrays:
+def traced_sequences(chance: Chance) -> Arrays:
     """Many times cheaper than rendering, and free of any one detector's habits."""
-    scene = subject.scene(chance)
+    scene = _scene(chance)
     times = np.unique(_sensor(scene, chance).schedule(scene.seconds, chance)[1])
     truth = _truth(scene, times)
     noisy, tracker = _spoilt(truth, scene, chance), Tracker()
@@ -87,7 +69,11 @@ def traced_sequences(subject: Subject, chance: Chance) -> Arrays:
                 flows = 0 * flows
                 yield index, tracker
 
-    return _sequences(subject, scene, truth, steps(), chance)
+    return _sequences(scene, truth, steps(), chance)
+
+
+def _scene(chance: Chance) -> RiggedScene:
+    return (commands_scene if chance.odds(GESTURING_SHARE) else everyday_scene)(chance)
 
 
 def _sensor(scene: RiggedScene, chance: Chance) -> Sensor:
@@ -127,9 +113,7 @@ def _spoilt(truth: Floats, scene: RiggedScene, chance: Chance) -> Floats:
     return noisy
 
 
-def _sequences(
-    subject: Subject, scene: RiggedScene, truth: Floats, steps: Iterator[tuple[int, Tracker]], chance: Chance
-) -> Arrays:
+def _sequences(scene: RiggedScene, truth: Floats, steps: Iterator[tuple[int, Tracker]], chance: Chance) -> Arrays:
     """The tracks end to end."""
     rows = defaultdict(list)
     for index, tracker in steps:
@@ -143,7 +127,7 @@ def _sequences(
         hand = truth[indices, scene.acting_hand]
         gap = np.linalg.norm(seen[:, columns.PLACE] - hand[:, columns.PLACE], axis=1) / hand[:, columns.SIZE]
         parts.append((times, seen, (gap < 1.8) & (seen[:, columns.SCORE] > 0)))
-    targets = _targets(subject, scene.spans, [(times, on_hand) for times, _, on_hand in parts])
+    targets = _targets(scene.spans, [(times, on_hand) for times, _, on_hand in parts])
     kept = [
         (seen, target)
         for (_, seen, _), target in zip(parts, targets, strict=True)
@@ -159,23 +143,23 @@ def _sequences(
     }
 
 
-def _targets(subject: Subject, spans: Sequence[Span], followed: Sequence[tuple[Floats, Floats]]) -> list[Floats]:
+def _targets(spans: Sequence[Span], followed: Sequence[tuple[Floats, Floats]]) -> list[Floats]:
     """For each step of each track: the label that may fire, what is asked, and the seconds since its start and end."""
     targets = [np.zeros((len(times), 4)) for times, _ in followed]
     for span in spans:
-        first = span.recognisable - subject.early_share * min(span.recognisable - span.start, 0.8)
+        first = span.recognisable - EARLY_SHARE * min(span.recognisable - span.start, 0.8)
         during = [times[on_hand & (times >= span.start) & (times <= span.end)] for times, on_hand in followed]
         covered = [np.ptp(each) if len(each) > 1 else 0 for each in during]
         for (times, _), target, seen, seconds in zip(followed, targets, during, covered, strict=True):
             if not len(seen):
                 continue
-            allowed = (times >= first) & (times <= span.end + subject.late_seconds + FADING_SECONDS)
-            target[allowed] = subject.labels.index(span.label), FREE, 0, 0
+            allowed = (times >= first) & (times <= span.end + LATE_SECONDS + FADING_SECONDS)
+            target[allowed] = LABELS.index(span.label), FREE, 0, 0
             target[allowed, 2:] = np.maximum(times[allowed, None] - (span.start, span.end), 0)
             # A hand that the tracker hardly saw would teach the head to guess.
             if seconds == max(covered) and seconds >= 0.25 * (span.recognisable - span.start):
                 goes_on = span.end > span.recognisable + 0.01
-                due = span.recognisable + subject.late_seconds * (1 + goes_on)
+                due = span.recognisable + LATE_SECONDS * (1 + goes_on)
                 target[allowed & (times <= due), 1] = CHANCE
                 target[(times > due) & (times <= min(span.end, seen[-1])), 1] = GOING_ON
     return targets

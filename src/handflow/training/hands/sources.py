@@ -30,8 +30,8 @@ class Sources:
     def photo_crops(self, chance: Chance) -> Arrays:
         return crops.photo_crop(self.photos, chance)
 
-    def rendered_sequences(self, subject: sequences.Subject, chance: Chance) -> Arrays:
-        return sequences.rendered_sequences(subject, renderer_of(self.rig, self.photos), _opened(self.detector), chance)
+    def rendered_sequences(self, chance: Chance) -> Arrays:
+        return sequences.rendered_sequences(renderer_of(self.rig, self.photos), _opened(self.detector), chance)
 
 
 @cache

@@ -1,8 +1,7 @@
 """The stages of the recipe. Each leaves its result in the work folder, and is skipped once that is there."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -19,9 +18,9 @@ from handflow.simulate.rigged.photos import Photos
 from handflow.simulate.rigged.rig import build_rig
 from handflow.terms import Progress
 from handflow.training.export import graph_of, weights_of
-from handflow.training.hands.config import Head, Recipe, Training
+from handflow.training.hands.config import Recipe, Training
 from handflow.training.hands.crops import unvaried
-from handflow.training.hands.sequences import COMMANDS, Subject, traced_sequences
+from handflow.training.hands.sequences import traced_sequences
 from handflow.training.hands.shards import Maker, make_shards, read_shard
 from handflow.training.hands.sources import Sources
 from handflow.training.hands.tasks import DetectorTask, EventTask, PoseTask, Task, Tensors
@@ -53,18 +52,16 @@ class Stages:
             self.shards("photo-crops", sources.photo_crops, recipe.photo_crops, 500),
         ]
 
-    def traced(self, subject: Subject) -> list[Path]:
-        make = partial(traced_sequences, subject)
-        return self.shards(f"traced-{subject.name}", make, self.recipe_of(subject).traced_scenes, 250)
+    def traced(self) -> list[Path]:
+        return self.shards("traced-commands", traced_sequences, self.recipe.traced_scenes, 250)
 
-    def tracks(self, subject: Subject) -> list[list[Path]]:
-        return [self._followed("rendered", subject, self.recipe_of(subject).rendered_scenes), self.traced(subject)]
+    def tracks(self) -> list[Path]:
+        self.detector()
+        return self.shards("rendered-tracks", self.sources.rendered_sequences, self.recipe.rendered_scenes, 25)
 
-    def held_out_tracks(self, subject: Subject) -> list[Path]:
-        return self._followed("held-out", subject, self.recipe_of(subject).held_out_scenes)
-
-    def recipe_of(self, subject: Subject) -> Head:
-        return self.recipe.commands if subject is COMMANDS else self.recipe.strokes
+    def held_out_tracks(self) -> list[Path]:
+        self.detector()
+        return self.shards("held-out-tracks", self.sources.rendered_sequences, self.recipe.held_out_scenes, 25)
 
     def held_out_crops(self) -> list[Path]:
         return self.shards("held-out-crops", self.sources.rendered_crops, self.recipe.held_out_crop_scenes, 25)
@@ -88,17 +85,16 @@ class Stages:
             self._keep("classifier", network, quantised(graph, samples))
         return path.read_bytes()
 
-    def head(self, subject: Subject) -> bytes:
-        if not (path := self._work / f"{subject.name}.onnx").exists():
-            kind, training = partial(EventTask, labels=subject.labels), self.recipe_of(subject).training
-            network = self._fitted(subject.name, kind, self.tracks(subject), training).network
-            example = [torch.zeros(MOST_HANDS, OBSERVED), torch.zeros(LAYERS, MOST_HANDS, MEMORY)]
-            self._keep(subject.name, network, graph_of(network, example, *SIGNATURES["head"]))
-        return path.read_bytes()
+    def first_head(self) -> nn.Module:
+        return self._fitted("first-head", EventTask, [self.traced()] * 2, self.recipe.first_head).network
 
-    def _followed(self, purpose: str, subject: Subject, scenes: int) -> list[Path]:
-        self.detector()
-        return self.shards(f"{purpose}-{subject.name}", partial(self.sources.rendered_sequences, subject), scenes, 25)
+    def head(self) -> bytes:
+        if not (path := self._work / "head.onnx").exists():
+            start, sets = self.first_head(), [self.tracks(), self.traced()]
+            network = self._fitted("head", EventTask, sets, self.recipe.head, start).network
+            example = [torch.zeros(MOST_HANDS, OBSERVED), torch.zeros(LAYERS, MOST_HANDS, MEMORY)]
+            self._keep("head", network, graph_of(network, example, *SIGNATURES["head"]))
+        return path.read_bytes()
 
     def shards(self, name: str, make: Maker, count: int, in_a_shard: int) -> list[Path]:
         return make_shards(self._work / name, make, count, in_a_shard, self.recipe.seed, self._progress)
@@ -106,7 +102,7 @@ class Stages:
     def _fitted(
         self,
         name: str,
-        kind: Callable[[Tensors, Tensors, Training], T],
+        kind: type[T],
         sets: Sequence[Sequence[Path]],
         training: Training,
     ) -> T:
@@ -115,6 +111,8 @@ class Stages:
         torch.backends.cudnn.benchmark = True
         first, second = map(_on_device, sets)
         task = kind(first, second, training)
+        if start:
+            task.network.load_state_dict(start.state_dict())
         fit(task, _number, training.steps, STEPS_IN_A_ROUND, _number, 0, self._work / name, self._progress)
         return task
 

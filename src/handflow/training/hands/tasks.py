@@ -1,6 +1,6 @@
 """The losses of the three networks. Their data is held on the training device, and batches are drawn there."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import torch
 from torch import Tensor, nn
@@ -16,7 +16,7 @@ from handflow.runtime.hands.detections import CROP_PALMS, CROP_PIXELS, HEIGHT, W
 from handflow.training.hands.augment import degraded
 from handflow.training.hands.config import Training
 from handflow.training.hands.crops import MARGIN, NO_HAND, SOME_HAND
-from handflow.training.hands.sequences import CHANCE, GOING_ON
+from handflow.training.hands.sequences import CHANCE, GOING_ON, LABELS
 from handflow.training.hands.truth import DOUBTFUL
 from handflow.training.lesson import ACCURACY, LOSS, Lesson, muon_and_adamw, rise_and_fall
 
@@ -186,14 +186,14 @@ class EventTask(Task):
     STEPS, STRETCH = 160, 16
     FALSE_EVENT_WEIGHT = 2.0
 
-    def __init__(self, first: Tensors, second: Tensors, training: Training, labels: Sequence[str]) -> None:
+    def __init__(self, first: Tensors, second: Tensors, training: Training) -> None:
         super().__init__(first, second, training)
-        self.network = EventHead(len(labels))
+        self.network = EventHead(len(LABELS))
         swaps = {"swipe_left": "swipe_right", "circle_cw": "circle_ccw"}
         swaps |= {second: first for first, second in swaps.items()}
         self.register_buffer("mirror", torch.from_numpy(tracks.MIRROR), persistent=False)
         self.register_buffer(
-            "mirrored_labels", torch.tensor([labels.index(swaps.get(each, each)) for each in labels]), persistent=False
+            "mirrored_labels", torch.tensor([LABELS.index(swaps.get(each, each)) for each in LABELS]), persistent=False
         )
         self._starts = [(each["observations"][: -self.STEPS, tracks.AGE] == 0).nonzero()[:, 0] for each in self._sets]
 
