@@ -105,6 +105,7 @@ class Stages:
         kind: type[T],
         sets: Sequence[Sequence[Path]],
         training: Training,
+        start: nn.Module | None = None,
     ) -> T:
         torch.manual_seed(self.recipe.seed)
         torch.set_float32_matmul_precision("high")
