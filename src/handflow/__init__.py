@@ -8,20 +8,28 @@ from handflow.errors import HandflowError
 from handflow.terms import View
 
 if TYPE_CHECKING:
-    from handflow.runtime.events import Event, Hand
+    from handflow.runtime.controls import Dial, Pointer, Slider
+    from handflow.runtime.events import Adjustment, Event, Hand, Pointing
     from handflow.runtime.model import Model, Prediction, load
     from handflow.runtime.stream import Stream
+    from handflow.runtime.watch import Watch
     from handflow.workflows.interface import Report, evaluate, train
 
 __all__ = [
+    "Adjustment",
+    "Dial",
     "Event",
     "Hand",
     "HandflowError",
     "Model",
+    "Pointer",
+    "Pointing",
     "Prediction",
     "Report",
+    "Slider",
     "Stream",
     "View",
+    "Watch",
     "evaluate",
     "load",
     "train",
@@ -33,9 +41,11 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 os.environ.setdefault("OPENCV_VIDEOIO_MSMF_ENABLE_HW_TRANSFORMS", "0")
 
 _HOMES = {
-    **dict.fromkeys(("Event", "Hand"), "runtime.events"),
+    **dict.fromkeys(("Dial", "Pointer", "Slider"), "runtime.controls"),
+    **dict.fromkeys(("Adjustment", "Event", "Hand", "Pointing"), "runtime.events"),
     **dict.fromkeys(("Model", "Prediction", "load"), "runtime.model"),
     "Stream": "runtime.stream",
+    "Watch": "runtime.watch",
     **dict.fromkeys(("Report", "evaluate", "train"), "workflows.interface"),
 }
 

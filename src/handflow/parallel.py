@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 import threading
+import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -16,6 +17,7 @@ Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 WAKE_SECONDS = 0.2  # On Windows, Ctrl-C does not interrupt a wait for another thread, so each wait is this short.
+STOPPING_SECONDS = 2
 _is_worker = False
 
 
@@ -29,6 +31,13 @@ def cores() -> int:
 def threads() -> int:
     """How many a library may use for one piece of work. Workers have a core each."""
     return 1 if _is_worker else cv2.getNumberOfCPUs()
+
+
+def join_all(stopped: Iterable[threading.Thread]) -> None:
+    """Python aborts if it exits while a thread is inside OpenCV or ONNX Runtime. One that has stalled is in neither."""
+    deadline = time.monotonic() + STOPPING_SECONDS
+    for thread in stopped:
+        thread.join(max(0, deadline - time.monotonic()))
 
 
 def in_processes(work: Callable[[Job], Result], jobs: Iterable[Job], most: int | None = None) -> Iterator[Result]:

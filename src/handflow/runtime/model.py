@@ -2,27 +2,33 @@
 
 import numbers
 import os
+import threading
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
+from typing import Any, overload
 
 import cv2
 
 from handflow.arrays import Arrays, Image
 from handflow.errors import HandflowError, UnfitGraphError
-from handflow.runtime.events import Event
+from handflow.runtime.controls import Control, check_controls
+from handflow.runtime.events import Event, Reading
 from handflow.runtime.graph import Graph, OpenGraph
 from handflow.runtime.hands.session import HandModel, HandSession
 from handflow.runtime.model_file import BUILT_IN_FOLDER, ModelFile, read_model_file
 from handflow.runtime.runners import ClipRunner, StepRunner
+from handflow.runtime.steering import Steering
 from handflow.runtime.stream import Session, Stream, merged
+from handflow.runtime.watch import Watch, news_in
 from handflow.terms import FOLDER_FPS, NONE, SENSITIVITY, Architecture, View
 from handflow.video.folders import is_picture, read_picture
 from handflow.video.frame import Frame
 from handflow.video.sources import Source, read_frames
+from handflow.video.zones import zone_of
 
 
 @dataclass(frozen=True)
@@ -53,11 +59,18 @@ class Model:
         """The gestures that it knows, without `none`."""
         return tuple(dict.fromkeys(label for manifest, _ in self._parts for label in manifest.labels[1:]))
 
-    def stream(self, view: View | str = View.FACING, sensitivity: float = SENSITIVITY) -> Stream:
+    def stream(
+        self,
+        view: View | str = View.FACING,
+        sensitivity: float = SENSITIVITY,
+        zone: Sequence[float] | None = None,
+        controls: Sequence[Control] = (),
+    ) -> Stream:
         """For a program that owns the camera and pushes its frames."""
         view = View(view)
         if not (isinstance(sensitivity, numbers.Real) and 0 <= sensitivity <= 1):
             raise HandflowError(f"the sensitivity must be a number from 0 to 1, not {sensitivity!r}")
+        check_controls(controls, [label for runner in self._of_poses for label in runner.manifest.labels[1:]])
         sessions: list[Session] = []
         by_detector: dict[Graph, dict[HandModel, dict[str, float]]] = {}
         taken: set[str] = set()  # A label that two models know belongs to the first, or it would fire twice.
@@ -71,7 +84,37 @@ class Model:
             else:
                 sessions.append(runner.session(view, thresholds))
         following = [HandSession(detector, models, view) for detector, models in by_detector.items()]
-        return Stream([*following, *sessions], lambda: HandSession(built_in_detector(), {}, view))
+        return Stream(
+            [*following, *sessions],
+            lambda: HandSession(built_in_detector(), {}, view),
+            zone_of(zone),
+            Steering(controls, view) if controls else None,
+            [runner for runner in self._of_poses if any(each.pose in runner.manifest.labels for each in controls)],
+        )
+
+    @overload
+    def watch(
+        self,
+        source: Source,
+        view: View | str = ...,
+        folder_fps: float = ...,
+        reconnect: bool = ...,
+        sensitivity: float = ...,
+        zone: Sequence[float] | None = ...,
+    ) -> Watch[Event]: ...
+
+    @overload
+    def watch(
+        self,
+        source: Source,
+        view: View | str = ...,
+        folder_fps: float = ...,
+        reconnect: bool = ...,
+        sensitivity: float = ...,
+        zone: Sequence[float] | None = ...,
+        *,
+        controls: Sequence[Control],
+    ) -> Watch[Event | Reading]: ...
 
     def watch(
         self,
@@ -80,26 +123,38 @@ class Model:
         folder_fps: float = FOLDER_FPS,
         reconnect: bool = True,
         sensitivity: float = SENSITIVITY,
-    ) -> Iterator[Event]:
-        """Events as they happen in a video file, a folder of frames, a camera (by index) or a stream URL."""
-        return self.watch_frames(self.frames_of(source, folder_fps, reconnect=reconnect), view, sensitivity)
+        zone: Sequence[float] | None = None,
+        *,
+        controls: Sequence[Control] = (),
+    ) -> Watch[Any]:
+        """Events as they happen in a video file, a folder of frames, a camera (by index) or a stream URL.
+
+        The readings of any `controls` come among them.
+        """
+        stream, stop = self.stream(view, sensitivity, zone, controls), threading.Event()
+        return Watch(news_in(self.frames_of(source, folder_fps, reconnect=reconnect, stop=stop), stream), stop)
 
     def frames_of(
-        self, source: Source, folder_fps: float, finite: bool = False, reconnect: bool = True
+        self,
+        source: Source,
+        folder_fps: float,
+        finite: bool = False,
+        reconnect: bool = True,
+        stop: threading.Event | None = None,
+        name: str | None = None,
     ) -> Iterator[Frame]:
         """Perhaps without those that this model would ignore."""
         spacings = {runner.SPACING_SECONDS for _, runner in self._parts}
         spacing_seconds = spacings.pop() if len(spacings) == 1 else 0
-        return read_frames(source, folder_fps, finite, reconnect=reconnect, spacing_seconds=spacing_seconds)
+        return read_frames(
+            source, folder_fps, finite, reconnect=reconnect, spacing_seconds=spacing_seconds, stop=stop, name=name
+        )
 
     def watch_frames(
         self, frames: Iterable[Frame], view: View | str = View.FACING, sensitivity: float = SENSITIVITY
     ) -> Iterator[Event]:
         """`watch`, for frames from handflow's own readers."""
-        stream = self.stream(view, sensitivity)
-        for events in map(stream.take, frames):  # No frame is held while the next is decoded.
-            yield from events
-        yield from stream.finish()
+        return (each for each in news_in(frames, self.stream(view, sensitivity)) if isinstance(each, Event))
 
     def classify(self, clip: Source, view: View | str = View.FACING, folder_fps: float = FOLDER_FPS) -> Prediction:
         """The gesture in a clip, or `none`; if there are several, the last. A pose may be in a photo."""

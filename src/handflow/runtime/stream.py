@@ -3,18 +3,19 @@
 import math
 import numbers
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Protocol
 
 import numpy as np
 
 from handflow.arrays import Image
 from handflow.errors import HandflowError
-from handflow.runtime.events import Event, Hand
-from handflow.runtime.hands.session import HandSession
+from handflow.runtime.events import Event, Hand, Reading
+from handflow.runtime.hands.session import HandModel, HandSession
+from handflow.runtime.steering import Steering
 from handflow.terms import NONE
-from handflow.video.frame import Frame
-
-SMALLEST_SIDE = 16
+from handflow.video.frame import SMALLEST_SIDE, Frame
+from handflow.video.zones import WHOLE, Zone
 
 
 class Session(Protocol):
@@ -37,10 +38,22 @@ class Session(Protocol):
 class Stream:
     """Follows one video. Make one with `Model.stream`, and use it from one thread at a time."""
 
-    def __init__(self, sessions: Sequence[Session], follow_hands: Callable[[], HandSession]) -> None:
+    def __init__(
+        self,
+        sessions: Sequence[Session],
+        follow_hands: Callable[[], HandSession],
+        zone: Zone = WHOLE,
+        steering: Steering | None = None,
+        pose_models: Sequence[HandModel] = (),
+    ) -> None:
+        """The sessions see only the `zone`. The `steering` is told what the `pose_models` make of each hand."""
         self._sessions, self._follow_hands = list(sessions), follow_hands
         self._hands = next((each for each in sessions if isinstance(each, HandSession)), None)
         self._seconds = -math.inf
+        self.zone, self._steering, self._pose_models = zone, steering, pose_models
+        self.readings: list[Reading] = []  # Of its controls, from the last frame or from `finish`.
+        if steering:
+            self.look_for_hands()
 
     def push(self, rgb_frame: Image, seconds: float) -> list[Event]:
         """Take a uint8 height x width x 3 frame and its time on any clock. Events are timed on that clock."""
@@ -55,12 +68,15 @@ class Stream:
 
     def take(self, frame: Frame) -> list[Event]:
         """`push`, for a frame from handflow's own readers."""
-        self._seconds = frame.seconds
-        return [event for session in self._sessions for event in session.take(frame)]
+        self._seconds, frame = frame.seconds, self.zone.crop(frame)
+        events = [event for session in self._sessions for event in session.take(frame)]
+        self.readings = self._steer(self._steering, frame) if self._steering and self.hands_updated else []
+        return self._reported(events)
 
     def finish(self) -> list[Event]:
         """Say that the video is over, so that a gesture which ends on the last frame still fires."""
-        return [event for session in self._sessions for event in session.finish(self._seconds)]
+        self.readings = self._steering.finish(self._seconds) if self._steering else []
+        return self._reported([event for session in self._sessions for event in session.finish(self._seconds)])
 
     @property
     def scores(self) -> dict[str, float]:
@@ -75,17 +91,42 @@ class Stream:
     @property
     def hand(self) -> tuple[float, float] | None:
         """Roughly where a hand is moving, in shares of the frame's width and height from its top left."""
-        return self._sessions[0].moving_hand
+        place = self._sessions[0].moving_hand
+        return place and self.zone.to_frame(*place)
 
     @property
     def hands(self) -> list[Hand]:
         """The hands in view, moving or still. With a model that has no need of them, asking starts the search."""
-        return self._hand_session().hands
+        return [
+            Hand(hand.id, *self.zone.to_frame(hand.x, hand.y), hand.size * self.zone.height)
+            for hand in self._hand_session().hands
+        ]
 
     @property
     def hands_updated(self) -> bool:
         """Whether they were looked for in the last frame. Frames that come too soon, or show no change, are skipped."""
         return self._hand_session().stepped_at == self._seconds
+
+    def look_for_hands(self) -> None:
+        """From the next frame on, even with a model that has no need of them."""
+        self._hand_session()
+
+    def _steer(self, steering: Steering, frame: Frame) -> list[Reading]:
+        session, (height, width) = self._hand_session(), frame.image.shape[:2]
+        poses: dict[int, dict[str, float]] = {}
+        for model in self._pose_models:
+            for hand, scores in session.poses_in(frame, model).items():
+                poses[hand] = scores | poses.get(hand, {})
+        return steering.step(session.hands, poses, frame.seconds, width / height)
+
+    def _reported(self, events: list[Event]) -> list[Event]:
+        return [self._in_frame(each) for each in events if not (self._steering and self._steering.claims(each))]
+
+    def _in_frame(self, event: Event) -> Event:
+        if event.x is None or event.y is None:
+            return event
+        x, y = self.zone.to_frame(event.x, event.y)
+        return replace(event, x=x, y=y)
 
     def _hand_session(self) -> HandSession:
         if self._hands is None:

@@ -6,7 +6,7 @@ from functools import cached_property
 from handflow.arrays import Image
 from handflow.errors import HandflowError
 
-LONGEST_SIDE = 640
+SMALLEST_SIDE, LONGEST_SIDE = 16, 640
 MOST_PIXELS = 8192 * 8192
 MOST_CLIP_SECONDS = 3600
 BREAK_SECONDS = 1.1  # Left where a live source has lost its place, so that nothing is seen to move across it.

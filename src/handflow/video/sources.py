@@ -1,6 +1,7 @@
 """One way in for every kind of source."""
 
 import os
+import threading
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -16,6 +17,11 @@ from handflow.video.live import freshest, reconnecting
 from handflow.video.replays import PlayOnce
 
 Source = str | os.PathLike[str] | int
+
+
+def source_of(text: str) -> str | int:
+    """A short number is a camera. A longer one is a folder, as in Jester."""
+    return int(text) if text.isdecimal() and len(text) <= 2 else text
 
 
 def is_on_disk(source: Source) -> bool:
@@ -50,38 +56,46 @@ def read_frames(
     reconnect: bool = True,
     spacing_seconds: float = 0,
     intact: bool = False,
+    stop: threading.Event | None = None,
+    name: str | None = None,
 ) -> Iterator[Frame]:
     """Frames in order, timed from the first. With `finite`, a source that is too long for a clip is refused.
 
     Frames before `start_seconds` may be left out, and so may those that a caller ignores if it uses only frames that
     are `spacing_seconds` apart. With `reconnect`, a camera or live stream never ends. Damage to a recording is an
-    error after its last frame or, with `intact`, where it is met.
+    error after its last frame or, with `intact`, where it is met. `stop` ends it from another thread. Messages call
+    it by `name`, if it has one.
     """
     if not isinstance(source, str | os.PathLike | int):
         raise HandflowError(
             f"a source is a path, a URL or a camera, not {type(source).__name__}; push arrays to a stream"
         )
-    name, count = display_name(source), 0
-    for frame in _open(
-        source, name, folder_fps, reconnect, Needs(finite, start_seconds, spacing_seconds, intact or finite)
-    ):
+    name, stop, count = name or display_name(source), stop or threading.Event(), 0
+    needs = Needs(finite, start_seconds, spacing_seconds, intact or finite)
+    for frame in _open(source, name, folder_fps, reconnect, needs, stop):
+        if stop.is_set():
+            return
         if finite:  # A header may not say.
             check_length(frame.seconds, name)
         count += 1
         yield frame
         del frame  # So that the decoder can use its buffer for the next one.
-    if count < 2:
+    if count < 2 and not stop.is_set():
         raise HandflowError(f"{name}: has {'only one frame' if count else 'no frames'}, so there is no motion to see")
 
 
-def _open(source: Source, name: str, folder_fps: float, reconnect: bool, needs: Needs) -> Iterator[Frame]:
+def _open(
+    source: Source, name: str, folder_fps: float, reconnect: bool, needs: Needs, stop: threading.Event
+) -> Iterator[Frame]:
     if _is_url(source):
-        return _open_url(str(source).strip(), name, reconnect, needs.finite)
+        return _open_url(str(source).strip(), name, reconnect, needs.finite, stop)
     if isinstance(source, int) or is_camera(source):
         if needs.finite:
             raise HandflowError(f"{name}: a camera has no end; use watch")
         frames = camera_frames(source, name)
-        return freshest(reconnecting(frames, lambda: camera_frames(source, name), name) if reconnect else frames)
+        return freshest(
+            reconnecting(frames, lambda: camera_frames(source, name), name) if reconnect else frames, stop=stop
+        )
     if not os.path.exists(source):  # noqa: PTH110 (Path.exists raises for a name that is too long, and takes "" for ".")
         raise HandflowError(f"{name}: no such file or folder")
     path = Path(source)
@@ -90,7 +104,7 @@ def _open(source: Source, name: str, folder_fps: float, reconnect: bool, needs: 
     return file_frames(path, name, needs)
 
 
-def _open_url(url: str, name: str, reconnect: bool, finite: bool) -> Iterator[Frame]:
+def _open_url(url: str, name: str, reconnect: bool, finite: bool, stop: threading.Event) -> Iterator[Frame]:
     asked = time.monotonic()
     frames, kind = url_frames(url, name, finite)
     if kind is Kind.RECORDING:
@@ -100,6 +114,6 @@ def _open_url(url: str, name: str, reconnect: bool, finite: bool) -> Iterator[Fr
         return url_frames(url, name, finite)[0]
 
     if kind is Kind.LIVE:
-        return freshest(reconnecting(frames, reopen, name) if reconnect else frames)
+        return freshest(reconnecting(frames, reopen, name) if reconnect else frames, stop=stop)
     once = PlayOnce(frames, reopen, asked)
-    return freshest(reconnecting(once.frames, once.reopen, name) if reconnect else frames, keep_early=True)
+    return freshest(reconnecting(once.frames, once.reopen, name) if reconnect else frames, keep_early=True, stop=stop)

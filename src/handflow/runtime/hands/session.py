@@ -13,7 +13,7 @@ from handflow.runtime.hands.decoding import EventDecoder
 from handflow.runtime.hands.detections import CANDIDATES, COLUMNS, HEIGHT, MOST_HANDS, WIDTH
 from handflow.runtime.hands.following import SHORTEST_STEP_SECONDS, HandFollower
 from handflow.runtime.hands.photos import hands_in
-from handflow.runtime.hands.readers import HandScores, MovementReader, PoseReader, Reader, look_at
+from handflow.runtime.hands.readers import HandScores, MovementReader, PoseReader, Reader, is_raised, look_at
 from handflow.runtime.hands.tracks import OBSERVED, Track
 from handflow.runtime.model_file import Manifest
 from handflow.terms import View
@@ -131,6 +131,18 @@ class HandSession:
             return None
         hand = self._hand(track)
         return hand.x, hand.y
+
+    def poses_in(self, frame: Frame, model: HandModel) -> dict[int, dict[str, float]]:
+        """What each hand shows in this step's frame, even as it moves. One that is too blurred to tell is left out."""
+        assert model.classifier
+        poses: dict[int, dict[str, float]] = {}
+        for track in self._reported():
+            if not is_raised(track):
+                poses[track.id] = {}
+            elif (look := look_at(model.classifier, frame.image, track.place, track.size)).is_hand > 0.5:
+                centred = look_at(model.classifier, frame.image, look.place, look.size)
+                poses[track.id] = model.manifest.by_label(centred.scores)
+        return poses
 
     def _reported(self) -> list[Track]:
         tracker = self._follower.tracker
