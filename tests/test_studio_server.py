@@ -8,21 +8,27 @@ import threading
 import time
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
+from types import SimpleNamespace
 
 import cv2
 import httpx
 import PIL.Image
 import pytest
 from media import moving_square, write_video
+from starlette.testclient import TestClient
 from studio_rig import running_studio
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 import handflow
+from handflow import Hand
 from handflow.datasets.layouts import read_dataset
+from handflow.runtime.hands.session import HandSession
 from handflow.studio import door
+from handflow.studio.api import create_app
 from handflow.studio.footage import EventFootage, Picture
 from handflow.studio.progress import OverallProgress
+from handflow.studio.project import Project
 from handflow.studio.wording import for_page
 from handflow.workflows.holding_out import CHECKING
 
@@ -126,6 +132,16 @@ def test_a_server_that_lags_skips_to_the_newest_frame(studio, swipe_frames):
         connection.send("nonsense")
         assert json.loads(connection.recv(10))["type"] == "error"
     assert len(answered) < len(flood)
+
+
+def test_try_is_sent_every_hand_with_its_place_in_the_whole_frame(tmp_path, swipe_frames, monkeypatch):
+    monkeypatch.setattr(HandSession, "hands", [Hand(4, 0.5, 0.5, 0.2), Hand(7, 0, 1, 0.4)])
+    client = TestClient(create_app(Project(tmp_path), "token", 1, None))
+    with client.websocket_connect("ws://localhost:1/api/live", ["handflow", "token"]) as connection:
+        connection.send_json({"type": "use", "model": "commands", "zone": [0.5, 0, 1, 0.5]})
+        send_frames(SimpleNamespace(send=connection.send_text), swipe_frames[:1])
+        hands = connection.receive_json()["hands"]
+    assert hands == [{"id": 4, "x": 0.75, "y": 0.25, "size": 0.1}, {"id": 7, "x": 0.5, "y": 0.5, "size": 0.2}]
 
 
 def test_editing_actions_keeps_what_was_written_by_hand(api, studio):

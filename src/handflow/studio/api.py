@@ -1,7 +1,6 @@
 """The studio's routes."""
 
 import asyncio
-import mimetypes
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
@@ -10,7 +9,6 @@ from typing import Annotated, Any, Literal
 import pydantic
 from fastapi import Body, Depends, FastAPI, Request, Response, WebSocket, WebSocketDisconnect
 from fastapi.responses import FileResponse, JSONResponse, RedirectResponse
-from fastapi.staticfiles import StaticFiles
 
 from handflow.errors import HandflowError
 from handflow.extras import need
@@ -22,12 +20,12 @@ from handflow.studio import bindings, previews
 from handflow.studio.door import Door
 from handflow.studio.guard import PROTOCOL, UPLOADS, Guard
 from handflow.studio.live import Session
+from handflow.studio.page_files import PAGE, page_files
 from handflow.studio.project import Project, Take, revision_of
 from handflow.studio.teacher import Teacher
 from handflow.studio.wording import for_page
 from handflow.terms import BUILT_IN_MODELS
 
-PAGE = Path(__file__).with_name("page")
 LARGEST_UPLOAD_MB = 500
 OWN_MODEL = "mine"
 
@@ -56,10 +54,7 @@ def create_app(project: Project, token: str, port: int, door: Door) -> FastAPI:
 
     app = FastAPI(lifespan=lifespan, openapi_url=None)
     app.add_middleware(Guard, token=token, port=port)
-    # The Windows registry may give other types, and a browser then refuses the page's files.
-    mimetypes.add_type("text/javascript", ".js")
-    mimetypes.add_type("text/css", ".css")
-    app.mount("/page", StaticFiles(directory=PAGE))
+    app.mount("/page", page_files())
 
     @app.exception_handler(HandflowError)
     @app.exception_handler(OSError)

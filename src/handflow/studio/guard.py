@@ -25,8 +25,8 @@ class Guard:
     The token is never a cookie, because a browser sends those to every port of the machine, whoever listens there.
     """
 
-    def __init__(self, app: ASGIApp, token: str, port: int) -> None:
-        self._app, self._token = app, token
+    def __init__(self, app: ASGIApp, token: str, port: int, command: str = "handflow studio") -> None:
+        self._app, self._token, self._command = app, token, command
         self._hosts = {f"{name}:{port}" for name in ("127.0.0.1", "localhost")}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -53,7 +53,7 @@ class Guard:
         offered = [headers.get("authorization", "").removeprefix("Bearer "), *scope.get("subprotocols", ())]
         if any(secrets.compare_digest(each.encode(), self._token.encode()) for each in offered):
             return None
-        return "Open the link that handflow studio printed. It changes each time that the studio starts."
+        return f"Open the link that {self._command} printed. It changes at each start."
 
 
 def _may_be_large(headers: Headers) -> bool:

@@ -23,6 +23,7 @@ MOST_TAKE_FRAMES = 2000
 class _Use(pydantic.BaseModel):
     type: Literal["use"]
     model: str | None  # None while the page is only recording.
+    zone: list[float] | None = None
 
 
 class _Record(pydantic.BaseModel):
@@ -87,13 +88,20 @@ class Session:
                         self._recording = None
                         await self._save("saved", recording.gesture, recording.pictures)
             case _Use():
-                self._stream = (await asyncio.to_thread(self._load, message.model)).stream() if message.model else None
+                self._stream = await asyncio.to_thread(self._new_stream, message)
             case _Record():
                 self._recording = _Recording(message.gesture, message.seconds)
             case _Cancel():
                 self._recording = None
             case _Mistake():
                 await self._save("kept", NONE, self._footage.take(message.event))
+
+    def _new_stream(self, use: _Use) -> Stream | None:
+        if not use.model:
+            return None
+        stream = self._load(use.model).stream(zone=use.zone)
+        stream.look_for_hands()
+        return stream
 
     async def _save(self, reply: str, gesture: str, pictures: Iterable[Picture]) -> None:
         take = await asyncio.to_thread(self._project.add_video, gesture, (each.frame() for each in pictures))
@@ -109,7 +117,7 @@ class Session:
     async def _answer(self, stream: Stream, picture: Picture) -> None:
         fired = await asyncio.to_thread(stream.take, picture.frame())
         events = [{"id": self._footage.add_event(event), **asdict(event)} for event in fired]
-        hands = [{"id": 0, "x": x, "y": y, "size": 0} for x, y in filter(None, [stream.hand])]
+        hands = list(map(asdict, stream.hands))
         result = {"type": "result", "seconds": picture.seconds, "scores": stream.scores, "hands": hands}
         await self._socket.send_json(result | {"events": events})
 

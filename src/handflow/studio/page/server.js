@@ -1,16 +1,10 @@
 // Talking to the studio's server, and what the page knows of the project.
 
 import { $, notice } from "./dom.js";
-
-// The token leaves the address bar at once, and lasts as long as the tab.
-if (location.hash) sessionStorage.token = location.hash.slice(1);
-history.replaceState(null, "", "/");
-addEventListener("hashchange", () => location.reload());
-const token = sessionStorage.token ?? "none";
+import { authorization, token } from "./token.js";
 
 const STOPPED = "The studio has stopped. Run handflow studio again, and open the link that it prints.";
 const FOLLOW_MILLISECONDS = 1000;
-const authorization = `Bearer ${token}`;
 
 // The studio has answered, so asking again would not help.
 export class Refusal extends Error {}

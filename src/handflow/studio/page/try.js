@@ -4,14 +4,20 @@ import { camera } from "./camera.js";
 import { $, element, glyph, toast } from "./dom.js";
 import { clearHands, drawHands } from "./hands.js";
 import { announce, on, send, state } from "./server.js";
+import { ZoneEditor } from "./zone.js";
 
 const EVENTS_SHOWN = 30;
 
 let bars = new Map();
 let lags = [];
 
+const editor = new ZoneEditor($("video").parentElement, { hint: "Drag on the picture to limit where gestures count.", mirrored: true, onChange: useModel });
+$("stage").append(editor.field);
+$("video").onresize = () => editor.fit($("video").videoWidth, $("video").videoHeight);
+
 function useModel() {
-  send({ type: "use", model: state.tab === "try" ? state.model : null });
+  send({ type: "use", model: state.tab === "try" ? state.model : null, zone: editor.zone });
+  editor.hidden = state.tab !== "try";
   clearHands();
   $("pace").textContent = "";
   const { gestures = [], paths = {} } = state.project?.models[state.model] ?? {};
