@@ -1,6 +1,8 @@
-"""Servers on loopback, for the tests of URLs."""
+"""Servers on loopback, for the tests of URLs and actions."""
 
 import hashlib
+import queue
+import shutil
 import socket
 import ssl
 import subprocess
@@ -11,6 +13,7 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 from media import needs
+from paho.mqtt import client as mqtt
 
 
 def self_signed(folder, subject):
@@ -54,10 +57,13 @@ def free_port():
 
 
 @contextmanager
-def rtsp_camera(clip, port, tls_port=None):
-    """MediaMTX, which plays the clip from its first key frame to whoever asks for /cam."""
+def rtsp_camera(clip, port, tls_port=None, once=False):
+    """MediaMTX, which plays the clip from its first key frame to whoever asks for /cam, each time or only `once`."""
     needs("mediamtx"), needs("ffmpeg")
     publish = f"ffmpeg -nostdin -re -i {clip.name} -c copy -f rtsp -rtsp_transport tcp rtsp://127.0.0.1:{port}/cam"
+    if once:
+        (clip.parent / "once.sh").write_text(f"rm once.sh; exec {publish}")
+        publish = "sh once.sh"
     settings = [f"rtspAddress: 127.0.0.1:{port}", "rtspTransports: [tcp]"]
     settings += [f"{protocol}: no" for protocol in ("rtmp", "hls", "webrtc", "srt")]
     if tls_port:
@@ -75,3 +81,32 @@ def rtsp_camera(clip, port, tls_port=None):
             yield
         finally:
             server.terminate()
+            with suppress(subprocess.TimeoutExpired):
+                server.wait(2)
+            server.kill()  # It can hang as it closes, while a client waits for the clip.
+
+
+@contextmanager
+def mosquitto(folder, port, settings=""):
+    """A broker that wants a login, and a subscriber to everything on it."""
+    subprocess.run(["mosquitto_passwd", "-b", "-c", folder / "passwords", "me", "hunter2"], check=True)
+    (folder / "conf").write_text(
+        f"listener {port} 127.0.0.1\npassword_file {folder / 'passwords'}\nuser root\n{settings}\n"
+    )
+    messages, subscribed = queue.Queue(), threading.Event()
+    subscriber = mqtt.Client(mqtt.CallbackAPIVersion.VERSION2)
+    subscriber.username_pw_set("me", "hunter2")
+    subscriber.on_connect = lambda client, *_: client.subscribe("#")
+    subscriber.on_subscribe = lambda *_: subscribed.set()
+    subscriber.on_message = lambda _, __, message: messages.put((message.topic, message.payload.decode()))
+    program = shutil.which("mosquitto") or "/usr/sbin/mosquitto"
+    with subprocess.Popen([program, "-c", folder / "conf"], stderr=subprocess.DEVNULL) as broker:
+        subscriber.connect_async("127.0.0.1", port)
+        subscriber.loop_start()
+        try:
+            assert subscribed.wait(20)
+            yield messages
+        finally:
+            subscriber.disconnect()
+            subscriber.loop_stop()
+            broker.terminate()

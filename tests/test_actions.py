@@ -41,6 +41,12 @@ open(sys.argv[1], "w").write(sys.argv[2] + os.environ["HANDFLOW_GESTURE"])"""
     assert "noise" not in capfd.readouterr().out
 
 
+def test_actions_are_told_the_source(watch, hook, tmp_path, swipe_clip):
+    program = "import os; open('out', 'w').write(os.environ['HANDFLOW_CAMERA'])"
+    watch(f'[swipe_left]\nrun = {python(program)}\nwebhook = "{hook.url}/hook"')
+    assert (tmp_path / "out").read_text() == hook.bodies[0]["camera"] == str(swipe_clip)
+
+
 def test_a_command_s_relative_paths_start_at_the_actions_file(watch, tmp_path):
     (tmp_path / "note.sh").write_text('#!/bin/sh\ntouch "$1"')
     (tmp_path / "note.sh").chmod(0o700)
@@ -116,13 +122,13 @@ def test_a_label_reaches_a_command_only_as_text(tmp_path):
     program = "import os, sys; open(sys.argv[1], 'w').write(os.environ['HANDFLOW_GESTURE'])"
     document = {label: {"run": [sys.executable, "-c", program, str(tmp_path / "out")]}}
     with Dispatcher(plan_of(document, [label], ""), "") as dispatcher:
-        dispatcher.handle(event(label))
+        dispatcher.handle(event(label), "")
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"out": label}
 
 
 def acted(document, *events):
     dispatcher = Dispatcher(plan_of(document, ["up", "wave"], ""), "", dry_run=True)
-    return [at for label, at in events if dispatcher.handle(event(label, at), "file")]
+    return [at for label, at in events if dispatcher.handle(event(label, at), "", "file").started]
 
 
 def test_cooldown():
@@ -143,6 +149,7 @@ def hook():
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            server.bodies.append(body)
             if self.path == "/slow":
                 server.release.wait(20)
             server.posts.put((self.path, self.headers["Authorization"], body["label"]))
@@ -158,6 +165,7 @@ def hook():
             threading.Event(),
             f"http://127.0.0.1:{server.server_port}",
         )
+        server.bodies = []
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         yield server
         server.shutdown()
@@ -177,8 +185,8 @@ def test_a_webhook_is_posted_with_secrets_that_stay_out_of_the_output(watch, hoo
 def test_a_stuck_action_holds_up_neither_recognition_nor_other_actions(hook):
     document = {"up": {"webhook": f"{hook.url}/slow"}, "wave": {"webhook": f"{hook.url}/quick"}}
     with Dispatcher(plan_of(document, ["up", "wave"], ""), "") as dispatcher:
-        dispatcher.handle(event("up"))
-        dispatcher.handle(event("wave"))
+        dispatcher.handle(event("up"), "")
+        dispatcher.handle(event("wave"), "")
         assert hook.posts.get(timeout=10)[0] == "/quick"
         hook.release.set()
     assert hook.posts.get_nowait()[0] == "/slow"

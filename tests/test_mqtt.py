@@ -1,17 +1,14 @@
 import json
 import queue
-import shutil
-import socket
 import socketserver
 import subprocess
 import threading
 import time
-from contextlib import contextmanager
 
 import pytest
 from media import cli, needs
-from paho.mqtt import client as mqtt
 from paho.mqtt import publish
+from servers import free_port, mosquitto
 
 from handflow import Event
 from handflow.actions.dispatcher import Dispatcher
@@ -36,39 +33,8 @@ def event(label):
 def failures_of(document, **options):
     """When `up` is made once."""
     with Dispatcher(plan_of(document, ["up", "down"], ""), "", **options) as dispatcher:
-        dispatcher.handle(event("up"))
+        dispatcher.handle(event("up"), "")
     return dispatcher.failures
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
-
-
-@contextmanager
-def mosquitto(folder, port, settings=""):
-    """A broker that wants a login, and a subscriber to everything on it."""
-    subprocess.run(["mosquitto_passwd", "-b", "-c", folder / "passwords", "me", "hunter2"], check=True)
-    (folder / "conf").write_text(
-        f"listener {port} 127.0.0.1\npassword_file {folder / 'passwords'}\nuser root\n{settings}\n"
-    )
-    messages, subscribed = queue.Queue(), threading.Event()
-    subscriber = mqtt.Client(mqtt.CallbackAPIVersion.VERSION2)
-    subscriber.username_pw_set("me", "hunter2")
-    subscriber.on_connect = lambda client, *_: client.subscribe("#")
-    subscriber.on_subscribe = lambda *_: subscribed.set()
-    subscriber.on_message = lambda _, __, message: messages.put((message.topic, message.payload.decode()))
-    program = shutil.which("mosquitto") or "/usr/sbin/mosquitto"
-    with subprocess.Popen([program, "-c", folder / "conf"], stderr=subprocess.DEVNULL) as broker:
-        subscriber.connect_async("127.0.0.1", port)
-        subscriber.loop_start()
-        try:
-            assert subscribed.wait(20)
-            yield messages
-        finally:
-            subscriber.disconnect()
-            subscriber.loop_stop()
-            broker.terminate()
 
 
 @pytest.fixture
@@ -95,7 +61,7 @@ def test_mqtt_reconnects_when_the_broker_comes_back(tmp_path, port):
     with Dispatcher(plan_of(document, ["up"], ""), "") as dispatcher:
         for _ in range(2):
             with mosquitto(tmp_path, port) as messages:
-                dispatcher.handle(event("up"))
+                dispatcher.handle(event("up"), "")
                 assert messages.get(timeout=10) == ("lamp/set", "TOGGLE")
             time.sleep(0.2)
 
@@ -106,7 +72,7 @@ def test_events_that_queue_for_a_lost_broker_expire_together(port, monkeypatch):
     document = {"broker": f"127.0.0.1:{port}", "cooldown": 0, "up": {"mqtt": "lamp/set"}}
     with Dispatcher(plan_of(document, ["up"], ""), "") as dispatcher:
         for _ in range(30):
-            dispatcher.handle(event("up"))
+            dispatcher.handle(event("up"), "")
         while len(dispatcher.failures) < 2:
             time.sleep(0.01)
         time.sleep(0.6)

@@ -1,5 +1,8 @@
 """The one exception that bad input raises."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from handflow.urls import redact_urls
 
 
@@ -26,3 +29,12 @@ class MissingWeightsError(HandflowError):
 
 class UnfitGraphError(HandflowError):
     """A model's graph is refused. The message goes on from the words "its network"."""
+
+
+@contextmanager
+def naming(place: str) -> Iterator[None]:
+    """Says where in a file the fault is."""
+    try:
+        yield
+    except HandflowError as error:
+        raise HandflowError(f"{place}: {error}") from None

@@ -8,6 +8,7 @@ from handflow.errors import HandflowError
 _MODULES = {
     "train": ("torch", "lightning", "timm", "onnxscript", "sklearn", "matplotlib", "tensorboardX"),
     "rebuild": ("anny", "fast_simplification", "moderngl", "scipy"),
+    "serve": ("starlette", "uvicorn"),
     "studio": ("fastapi", "uvicorn", "websockets", "tomlkit"),
     "actions": ("paho", "httpx", *(("Xlib", "jeepney") if sys.platform == "linux" else ("pynput",))),
 }

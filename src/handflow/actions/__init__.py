@@ -1,1 +1,1 @@
-"""An event becomes a key press, a command, a webhook or an MQTT message."""
+"""An event or a control's value becomes a key press, a command, a webhook or an MQTT message."""

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import IO
 
+from handflow.actions.notice import Notice
 from handflow.errors import HandflowError
-from handflow.runtime.events import Event
 
 PATIENCE_SECONDS = 30
 QUOTED_BYTES = 1000
@@ -37,26 +37,26 @@ class Command:
         """An argument may be a secret."""
         return f"run {self._name}" + ("" if self._found else " (which is not installed)")
 
-    def __call__(self, event: Event) -> None:
+    def __call__(self, notice: Notice) -> None:
         if not self._quote_stderr:
-            return self._run(event, None)
+            return self._run(notice, None)
         with tempfile.TemporaryFile() as stderr:  # A pipe would stop a program that is left to run.
             try:
-                return self._run(event, stderr)
+                return self._run(notice, stderr)
             except HandflowError as error:
                 stderr.seek(max(0, stderr.seek(0, os.SEEK_END) - QUOTED_BYTES))
                 raise HandflowError(error, *stderr.read().decode(errors="replace").strip().splitlines()) from None
 
-    def _run(self, event: Event, stderr: IO[bytes] | None) -> None:
-        told = {"HANDFLOW_GESTURE": event.label, "HANDFLOW_SCORE": f"{event.score:.3f}"}
+    def _run(self, notice: Notice, stderr: IO[bytes] | None) -> None:
+        program, *arguments = self._arguments
         # Its own session, or group on Windows, keeps Ctrl-C from cutting it short.
         process = subprocess.Popen(
-            self._arguments,
+            [program, *map(notice.fill, arguments)],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=stderr,
             cwd=self._folder,
-            env=os.environ | told,
+            env=os.environ | notice.environment,
             start_new_session=True,
             creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )

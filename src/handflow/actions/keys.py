@@ -8,8 +8,8 @@ from functools import cache
 from typing import Protocol
 
 from handflow.actions.keyboards.names import keys_in
+from handflow.actions.notice import Notice
 from handflow.extras import need
-from handflow.runtime.events import Event
 
 _pressing = threading.Lock()  # Or one action's modifier could be down during another's key.
 
@@ -33,7 +33,7 @@ class KeyPress:
     def __str__(self) -> str:
         return f"key {self._combination}"
 
-    def __call__(self, event: Event) -> None:
+    def __call__(self, notice: Notice) -> None:
         with _pressing:
             try:
                 _keyboard().press(self._keys)

@@ -16,6 +16,8 @@ USERNAME, PASSWORD = "HANDFLOW_MQTT_USERNAME", "HANDFLOW_MQTT_PASSWORD"
 _PORTS = {"mqtt": 1883, "mqtts": 8883}
 _log = logging.getLogger(__name__)
 
+OnMessage = Callable[[str, bytes, bool], None]  # A topic, a payload, and whether it was retained from earlier.
+
 
 @dataclass(frozen=True)
 class Address:
@@ -38,7 +40,7 @@ def address_of(url: str) -> Address:
 class Connection:
     """Never reopened, because paho would then send old messages again, and switch a light long after the gesture."""
 
-    def __init__(self, address: Address, version_5: bool) -> None:
+    def __init__(self, address: Address, version_5: bool, will: tuple[str, str] | None) -> None:
         from paho.mqtt import client, enums
 
         self._address, self.version_5 = address, version_5
@@ -55,6 +57,8 @@ class Connection:
             reconnect_on_failure=False,
         )
         self._client.username_pw_set(os.environ.get(USERNAME) or None, os.environ.get(PASSWORD))
+        if will:
+            self._client.will_set(*will, qos=1, retain=True)
         self._client.on_publish = self._on_reply
         self._client.on_disconnect = lambda *_: self.end()
 
@@ -89,20 +93,22 @@ class Connection:
             self._replied.notify_all()
 
     def retain(self, topic: str, payload: str) -> None:
-        """For callbacks, which cannot wait for a reply. An empty payload removes what is retained."""
-        self._unawaited[self._client.publish(topic, payload, qos=1, retain=True).mid] = topic
+        """It does not wait for the reply, which a callback could not."""
+        number = self._client.publish(topic, payload, qos=1, retain=True).mid
+        with self._replied:
+            self._unawaited[number] = topic
+            self._settle(number)
 
-    def read_retained(self, topic_filter: str, on_message: Callable[[str, bytes], None]) -> None:
+    def subscribe(self, topic_filter: str, on_message: OnMessage) -> None:
         def receive(client: object, userdata: object, message: Any) -> None:
-            if message.retain:
-                on_message(message.topic, message.payload)
+            on_message(message.topic, message.payload, bool(message.retain))
 
-        self._client.on_message = receive
+        self._client.message_callback_add(topic_filter, receive)
         self._client.subscribe(topic_filter)
 
-    def publish(self, topic: str, payload: str, timeout_seconds: float) -> None:
+    def publish(self, topic: str, payload: str, timeout_seconds: float, retain: bool = False) -> None:
         """A broker tells of a refusal only in its reply, and replies only from quality of service 1."""
-        number = self._client.publish(topic, payload, qos=1).mid
+        number = self._client.publish(topic, payload, qos=1, retain=retain).mid
         with self._replied:
             self._replied.wait_for(lambda: number in self._replies or self._ended.is_set(), timeout_seconds)
             reason = self._replies.pop(number, None)
@@ -112,9 +118,14 @@ class Connection:
             raise HandflowError(f"the broker {self._address.host} refused it: {reason}")
 
     def _on_reply(self, client: object, userdata: object, number: int, reason: Any, properties: object) -> None:
-        if (topic := self._unawaited.pop(number, None)) is None:
-            with self._replied:
-                self._replies[number] = reason
-                self._replied.notify_all()
-        elif reason.is_failure:
-            _log.warning("the broker %s refused %s: %s", self._address.host, topic, reason)
+        with self._replied:
+            self._replies[number] = reason
+            self._settle(number)
+            self._replied.notify_all()
+
+    def _settle(self, number: int) -> None:
+        """The reply to an unawaited message may come before its number has been noted."""
+        if number in self._unawaited and number in self._replies:
+            topic, reason = self._unawaited.pop(number), self._replies.pop(number)
+            if reason.is_failure:
+                _log.warning("the broker %s refused %s: %s", self._address.host, topic, reason)

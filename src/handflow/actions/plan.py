@@ -2,47 +2,61 @@
 
 import os
 import re
-import tomllib
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import pydantic
 
+from handflow.actions.tables import folder_of, read_document, spelt, table_of
 from handflow.errors import HandflowError
-from handflow.files import read_text
-from handflow.terms import folded
 
 Seconds = Annotated[float, pydantic.Field(ge=0, le=86_400)]
 Text = Annotated[str, pydantic.Field(min_length=1)]
-Table = TypeVar("Table", bound=pydantic.BaseModel)
 KINDS = ("run", "key", "webhook", "mqtt")
 # In double quotes, C:\temp\new has a tab and a line break in it.
 _MANGLED_PATH = re.compile(r"^(-[\w-]+=)?([A-Za-z]:|\.\.?|~)[\b\t\n\f\r]|[\0\b\f]")
-_EXAMPLES = {"run": 'a list of arguments, such as ["playerctl", "next"]', "mqtt": "true, or a topic"}
 
 
-class Settings(pydantic.BaseModel, frozen=True, strict=True, extra="forbid"):
+class Timing(pydantic.BaseModel, frozen=True, strict=True, extra="forbid"):
     cooldown: Seconds = 0.5
     wake: Text | None = None
     awake: Seconds = 5
+
+
+class MqttSettings(pydantic.BaseModel, frozen=True, strict=True, extra="forbid"):
     broker: Text = "mqtt://localhost"
     device: Annotated[str, pydantic.Field(pattern=r"^[a-zA-Z0-9_-]+$")] = "handflow"
+
+
+class Settings(MqttSettings, Timing, frozen=True):
+    pass
 
 
 class Binding(pydantic.BaseModel, frozen=True, strict=True, extra="forbid"):
     """What one gesture does. An empty or false action is switched off."""
 
-    run: list[str] | None = None
+    run: list[str] | None = pydantic.Field(
+        default=None, description='a list of arguments, such as ["playerctl", "next"]'
+    )
     key: str | None = None
     webhook: str | None = None
     headers: dict[str, str] = {}
     proxy: Text | None = None
-    mqtt: bool | str = False
+    mqtt: bool | str = pydantic.Field(default=False, description="true, or a topic")
     payload: str | None = None
     cooldown: Seconds | None = None
+
+
+@dataclass(frozen=True)
+class ControlBinding:
+    """With a `step`, it acts once for each such step of the value, up or down by its sign. Otherwise on any change."""
+
+    name: str
+    table: str
+    binding: Binding
+    step: float = 0
 
 
 @dataclass(frozen=True)
@@ -50,17 +64,17 @@ class Plan:
     settings: Settings
     bindings: Mapping[str, Binding]
     folder: Path = Path()  # Where commands run.
+    camera: str | None = None  # A service has a plan for each.
+    table_prefix: str = ""
+    controls: Sequence[ControlBinding] = ()
+
+    @property
+    def uses_mqtt(self) -> bool:
+        return any(binding.mqtt for binding in (*self.bindings.values(), *(each.binding for each in self.controls)))
 
 
 def read_plan(path: Path, gestures: Sequence[str]) -> Plan:
-    try:
-        document = tomllib.loads(read_text(path))
-    except tomllib.TOMLDecodeError as error:
-        raise HandflowError(
-            f"{path}: is not valid TOML: {error}. Text goes in straight quotes, as does a name with spaces or "
-            "accents, and in single quotes if it has backslashes. Decimals take a point, and a title starts with #"
-        ) from error
-    plan = plan_of(document, gestures, str(path), path.parent if path.is_file() else Path())  # A pipe has no folder.
+    plan = plan_of(read_document(path), gestures, str(path), folder_of(path))
     if not plan.bindings:
         raise HandflowError(f"{path}: gives no gesture an action; add a table such as [{gestures[0]}] with one in it")
     return plan
@@ -68,21 +82,30 @@ def read_plan(path: Path, gestures: Sequence[str]) -> Plan:
 
 def plan_of(document: Mapping[str, Any], gestures: Sequence[str], place: str, folder: Path = Path()) -> Plan:
     given = {name: each for name, each in document.items() if not isinstance(each, dict) and each != ""}
-    settings = _table(Settings, given, place)
+    settings = table_of(Settings, given, place)
     if settings.wake:
-        settings = settings.model_copy(update={"wake": _spelt(settings.wake, gestures, "gesture", f"{place}, wake")})
+        settings = settings.model_copy(update={"wake": spelt(settings.wake, gestures, "gesture", f"{place}, wake")})
+    tables = {name: each for name, each in document.items() if isinstance(each, dict)}
+    homes = dict.fromkeys(Settings.model_fields, "above the first table")
+    return Plan(settings, bindings_of(tables, gestures, place, homes), folder)
+
+
+def bindings_of(
+    tables: Mapping[str, Any], gestures: Sequence[str], place: str, homes: Mapping[str, str], prefix: str = ""
+) -> dict[str, Binding]:
     bindings = {}
-    for name, table in document.items():
-        if isinstance(table, dict) and (binding := _binding(table, f"{place}, [{name}]")):
-            if (gesture := _spelt(name, gestures, "gesture", place)) in bindings:
-                raise HandflowError(f"{place}, [{name}]: {gesture} has two tables")
+    for name, table in tables.items():
+        here = f"{place}, [{prefix}{name}]"
+        if binding := binding_of(table, here, homes):
+            if (gesture := spelt(name, gestures, "gesture", here if prefix else place)) in bindings:
+                raise HandflowError(f"{here}: {gesture} has two tables")
             bindings[gesture] = binding
-    return Plan(settings, bindings, folder)
+    return bindings
 
 
-def _binding(table: Mapping[str, Any], place: str) -> Binding | None:
+def binding_of(table: object, place: str, homes: Mapping[str, str] | None = None) -> Binding | None:
     """None if all its actions are switched off."""
-    binding = _table(Binding, table, place)
+    binding = table_of(Binding, table, place, homes)
     given = binding.model_fields_set
     if any(map(_MANGLED_PATH.search, binding.run or ())):
         raise HandflowError(f"{place}: run: put a path with backslashes in single quotes")
@@ -104,29 +127,3 @@ def with_secrets(text: str) -> str:
         return os.environ[match[1]]
 
     return re.sub(r"\$\{(\w+)\}", value, text)
-
-
-def _table(kind: type[Table], table: Mapping[str, Any], place: str) -> Table:
-    fields = {}
-    for name, value in table.items():
-        if folded(name) in Settings.model_fields.keys() - kind.model_fields.keys():
-            raise HandflowError(f"{place}: {name} is a setting, and goes above the first table")
-        if (field := _spelt(name, kind.model_fields, "field", place)) in fields:
-            raise HandflowError(f"{place}: {field} is given twice")
-        fields[field] = value
-    try:
-        return kind.model_validate(fields)
-    except pydantic.ValidationError as error:
-        field, cause = str(error.errors()[0]["loc"][0]), error.errors()[0]["msg"]
-        # Not chained, since pydantic's error holds the value, which may be a secret.
-        raise HandflowError(
-            f"{place}: {field}: " + (f"give {_EXAMPLES[field]}" if field in _EXAMPLES else cause)
-        ) from None
-
-
-def _spelt(name: str, valid: Collection[str], what: str, place: str) -> str:
-    spellings = {folded(each): each for each in valid}
-    if found := spellings.get(folded(name)):
-        return found
-    guess = "".join(f" Did you mean {each}?" for each in get_close_matches(name, valid, 1))
-    raise HandflowError(f"{place}: unknown {what} {name}; choose from {', '.join(valid)}.{guess}")

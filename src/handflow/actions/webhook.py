@@ -2,14 +2,13 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import asdict
 from urllib.parse import urlsplit
 
 from handflow.actions.network import cause_of, trusting_context
+from handflow.actions.notice import Notice
 from handflow.actions.plan import with_secrets
 from handflow.errors import HandflowError
 from handflow.extras import need
-from handflow.runtime.events import Event
 
 TIMEOUT_SECONDS = 10
 
@@ -33,11 +32,11 @@ class Webhook:
     def __str__(self) -> str:
         return f"webhook to {self._url.host}"
 
-    def __call__(self, event: Event) -> None:
+    def __call__(self, notice: Notice) -> None:
         import httpx
 
         try:
-            with self._client.stream("POST", self._url, json=asdict(event), headers=self._headers) as response:
+            with self._client.stream("POST", self._url, json=notice.record, headers=self._headers) as response:
                 if not response.is_success:
                     phrase = httpx.codes.get_reason_phrase(response.status_code)
                     raise HandflowError(f"the server answered {response.status_code} {phrase}".strip())

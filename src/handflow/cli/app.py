@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from handflow.cli import learn, make, recognise
+from handflow.cli import learn, make, recognise, serve
 from handflow.cli.output import Warnings
 from handflow.cli.stopping import stopping_cleanly
 from handflow.urls import redact_urls
@@ -31,6 +31,7 @@ class _Commands(TyperGroup):
 app = typer.Typer(cls=_Commands, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(recognise.demo)
 app.command()(recognise.watch)
+app.command()(serve.serve)
 app.command()(recognise.classify)
 app.command()(recognise.cameras)
 app.command()(learn.train)

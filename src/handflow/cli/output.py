@@ -12,7 +12,7 @@ from handflow.errors import HandflowError
 from handflow.terms import Progress
 
 if TYPE_CHECKING:
-    from handflow.runtime.events import Event, Hand
+    from handflow.runtime.events import Adjustment, Event, Hand
 
 
 def printable(text: str) -> str:
@@ -41,6 +41,10 @@ def show_json(record: dict[str, object]) -> None:
 
 def event_line(event: "Event") -> str:
     return f"{event.at:7.2f} s  {event.label:<12} {event.score:.2f}"
+
+
+def adjustment_line(adjustment: "Adjustment") -> str:
+    return f"{adjustment.at:7.2f} s  {adjustment.control:<12} {adjustment.value:<4g}"
 
 
 def hands_line(seconds: float, hands: "Sequence[Hand]") -> str:

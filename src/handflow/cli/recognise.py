@@ -10,6 +10,7 @@ import typer
 import handflow
 from handflow.cli.options import FolderFpsOption, JsonOption, ModelsOption, SensitivityOption, ViewOption
 from handflow.cli.output import Failures, event_line, hands_line, show, show_json, tell
+from handflow.cli.preview import PreviewOption, open_preview
 from handflow.errors import HandflowError
 from handflow.extras import need
 from handflow.terms import FOLDER_FPS, SENSITIVITY, View
@@ -36,6 +37,7 @@ def watch(
     as_json: JsonOption = False,
     sensitivity: SensitivityOption = SENSITIVITY,
     hands: Annotated[bool, typer.Option("--hands", help="Also say where the hands are, at each step.")] = False,
+    preview: PreviewOption = False,
     draw: Annotated[Path | None, typer.Option(help="Write a video with the hands, scores and events.")] = None,
     actions: Annotated[Path | None, typer.Option(help="A TOML file that says what each gesture does.")] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what --actions would do, and do nothing.")] = False,
@@ -43,9 +45,10 @@ def watch(
     folder_fps: FolderFpsOption = FOLDER_FPS,
 ) -> None:
     """Print gestures as they happen."""
+    from handflow.runtime.events import Event, Sighting
     from handflow.video.cameras import is_camera
-    from handflow.video.sources import display_names, is_on_disk
-    from handflow.workflows.watching import Sighting, Watcher
+    from handflow.video.sources import Source, display_names, is_on_disk, source_of
+    from handflow.workflows.watching import Watcher
 
     with Failures() as failures, ExitStack() as stack:
         if dry_run and not actions:
@@ -59,28 +62,30 @@ def watch(
             from handflow.actions.plan import read_plan
 
             dispatcher = stack.enter_context(Dispatcher(read_plan(actions, loaded.labels), str(actions), dry_run))
-        # A longer number is a folder, as in Jester.
-        parsed = [int(source) if source.isdecimal() and len(source) <= 2 else source for source in sources]
+        parsed: list[Source] = list(map(source_of, sources))
+        monitor = open_preview(stack) if preview else None
         if any(map(is_camera, parsed)):
             tell(f"Watching for {', '.join(loaded.labels)}. Ctrl-C stops.")
-        names, on_disk = display_names(sources if as_json else parsed), list(map(is_on_disk, parsed))
-        watcher = Watcher(loaded, view, folder_fps, reconnect, sensitivity, hands)
+        names, spoken_names, on_disk = display_names(sources), display_names(parsed), list(map(is_on_disk, parsed))
+        views = {source: monitor.on_frame(name) for source, name in zip(parsed, names, strict=True)} if monitor else {}
+        watcher = Watcher(loaded, view, folder_fps, reconnect, sensitivity, hands, views.__getitem__ if views else None)
         outcomes = ((0, event) for event in watcher.draw(parsed[0], draw)) if draw else watcher.watch_all(parsed)
-        for index, outcome in stack.enter_context(closing(outcomes)):
-            if isinstance(outcome, HandflowError):
-                failures.report(outcome)
+        for index, news in stack.enter_context(closing(outcomes)):
+            if isinstance(news, HandflowError):
+                failures.report(news)
                 continue
-            started = []
-            if dispatcher and not isinstance(outcome, Sighting):
-                started = dispatcher.handle(outcome, index if on_disk[index] else None)
-                started = [f"{outcome.label}: {'would do' if dry_run else 'doing'}: {action}" for action in started]
+            outcome, suffix = None, f"  {spoken_names[index]}" if len(sources) > 1 else ""
+            if dispatcher and isinstance(news, Event):
+                outcome = dispatcher.handle(news, names[index], index if on_disk[index] else None)
             if as_json:
-                show_json({"source": names[index], **asdict(outcome)})
-            else:
-                line = hands_line(outcome.at, outcome.hands) if isinstance(outcome, Sighting) else event_line(outcome)
-                show(line + (f"  {names[index]}" if len(sources) > 1 else ""))
-            for action in started:
-                tell(action)
+                show_json({"source": names[index], **asdict(news)})
+            elif isinstance(news, Event | Sighting):
+                show((event_line(news) if isinstance(news, Event) else hands_line(news.at, news.hands)) + suffix)
+            if isinstance(news, Event):
+                for action in outcome.started if outcome else ():
+                    tell(f"{news.label}: {'would do' if dry_run else 'doing'}: {action}")
+                if monitor:
+                    monitor.note(names[index], news, outcome)
 
 
 def classify(

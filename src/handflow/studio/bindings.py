@@ -111,7 +111,7 @@ def try_binding(path: Path, gesture: str) -> list[str]:
     settings = {setting: each for setting, each in _settings(document).items() if setting != "wake"}
     plan = plan_of(settings | {name: document[name]}, [name], path.name, path.parent)
     with Dispatcher(plan, path.name, trial=True) as dispatcher:
-        started = dispatcher.handle(Event(name, 1, 0, 0, 0))
+        started = dispatcher.handle(Event(name, 1, 0, 0, 0), "studio").started
     if dispatcher.failures:
         raise HandflowError(*dispatcher.failures)
     return [_outcome(action, plan.bindings[name].run or []) for action in started]

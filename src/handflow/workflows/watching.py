@@ -2,25 +2,25 @@
 
 import queue
 import threading
-import time
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from itertools import takewhile
 from pathlib import Path
 from typing import TypeVar
 
 from handflow.errors import HandflowError
 from handflow.evaluation.drawing import Overlay
 from handflow.files import check_replaceable
-from handflow.parallel import WAKE_SECONDS, in_processes, threads
-from handflow.runtime.events import Event, Hand
+from handflow.parallel import WAKE_SECONDS, in_processes, join_all, threads
+from handflow.runtime.events import Event
 from handflow.runtime.model import Model, Prediction
 from handflow.runtime.stream import Stream
+from handflow.runtime.watch import News, OnFrame, news_in
 from handflow.terms import FOLDER_FPS, SENSITIVITY, View
 from handflow.video.cameras import is_camera
 from handflow.video.frame import Frame
+from handflow.video.live import in_real_time
 from handflow.video.sources import Source, is_on_disk, read_frames
 from handflow.video.writing import video_writer
 
@@ -29,18 +29,6 @@ Outcomes = Generator[tuple[int, Result | HandflowError], None, None]  # Each wit
 
 # A rough forecast of the work, to tell whether worker processes will pay for their start.
 SECONDS_A_FILE, SECONDS_A_BYTE, SECONDS_WORTH_SHARING = 0.03, 2e-7, 1.5
-STOPPING_SECONDS = 2
-
-
-@dataclass(frozen=True)
-class Sighting:
-    """The hands at one step."""
-
-    at: float
-    hands: list[Hand]
-
-
-News = Event | Sighting
 
 
 @dataclass(frozen=True)
@@ -53,53 +41,43 @@ class Watcher:
     reconnect: bool = True
     sensitivity: float = SENSITIVITY
     sightings: bool = False
+    preview: Callable[[Source], OnFrame] | None = None  # Files then play in real time.
 
     def classify_all(self, clips: Sequence[Source]) -> Outcomes[Prediction]:
         """In the order given."""
         return _in_order(self._classify, clips)
 
     def watch_all(self, sources: Sequence[Source]) -> Outcomes[News]:
-        """Files are reported in the order given. With a camera or URL, all go at once."""
-        if all(map(is_on_disk, sources)) or (len(sources) == 1 and is_camera(sources[0])):
+        """Files are reported in the order given. With a camera, a URL or a preview, all go at once."""
+        if (all(map(is_on_disk, sources)) and not self.preview) or (len(sources) == 1 and is_camera(sources[0])):
             return _in_order(self._watch, sources)
         stop = threading.Event()
-        watch = partial(self._watch, going=lambda _: not stop.is_set())
-        return _interleaved([_outcomes(watch, job) for job in enumerate(sources)], stop)
+        return _interleaved([_outcomes(partial(self._watch, stop=stop), job) for job in enumerate(sources)], stop)
 
     def draw(self, source: Source, out: Path) -> Iterator[News]:
         check_replaceable(out, source)
-        stream = self._stream()
+        stream = self.model.stream(self.view, self.sensitivity)
         overlay = Overlay(stream)
         with video_writer(out, signed=True) as write:
-            for frame in read_frames(source, self.folder_fps, reconnect=self.reconnect):
-                events = stream.take(frame)
+
+            def record(frame: Frame, _: Stream, events: list[Event]) -> None:
                 write(overlay.draw(frame, events), frame.seconds)
-                yield from self._news(stream, frame.seconds, events)
-            if events := stream.finish():
-                held = Frame(frame.seconds + 0.04, lambda: frame.image)
-                write(overlay.draw(held, events), held.seconds)
-                yield from events
+
+            yield from self._news(
+                source, read_frames(source, self.folder_fps, reconnect=self.reconnect), stream, record
+            )
 
     def _classify(self, clip: Source) -> list[Prediction]:
         return [self.model.classify(clip, self.view, self.folder_fps)]
 
-    def _watch(self, source: Source, going: Callable[[Frame], bool] = bool) -> Iterator[News]:
-        frames = self.model.frames_of(source, self.folder_fps, reconnect=self.reconnect)
-        stream = self._stream()
-        for frame in takewhile(going, frames):
-            seconds, events = frame.seconds, stream.take(frame)
-            del frame  # So that the decoder can use its buffer for the next one.
-            yield from self._news(stream, seconds, events)
-        yield from stream.finish()
+    def _watch(self, source: Source, stop: threading.Event | None = None) -> Iterator[News]:
+        frames = self.model.frames_of(source, self.folder_fps, reconnect=self.reconnect, stop=stop)
+        return self._news(source, frames, self.model.stream(self.view, self.sensitivity))
 
-    def _stream(self) -> Stream:
-        stream = self.model.stream(self.view, self.sensitivity)
-        if self.sightings:
-            _ = stream.hands  # Asking starts the search, with a model that has no need of them.
-        return stream
-
-    def _news(self, stream: Stream, seconds: float, events: list[Event]) -> Sequence[News]:
-        return [Sighting(seconds, stream.hands), *events] if self.sightings and stream.hands_updated else events
+    def _news(self, source: Source, frames: Iterator[Frame], stream: Stream, *on_frame: OnFrame) -> Iterator[News]:
+        if self.preview:
+            frames, on_frame = in_real_time(frames) if is_on_disk(source) else frames, (*on_frame, self.preview(source))
+        return news_in(frames, stream, lambda: self.sightings, on_frame)
 
 
 def _outcomes(work: Callable[[Source], Iterable[Result]], job: tuple[int, Source]) -> Outcomes[Result]:
@@ -156,8 +134,5 @@ def _interleaved(each: list[Outcomes[News]], stop: threading.Event) -> Outcomes[
                     raise arrival
                 yield arrival
     finally:
-        # Python aborts if it exits while a thread is inside OpenCV or ONNX Runtime. A stalled source is in neither.
         stop.set()
-        deadline = time.monotonic() + STOPPING_SECONDS
-        for watcher in watchers:
-            watcher.join(max(0, deadline - time.monotonic()))
+        join_all(watchers)

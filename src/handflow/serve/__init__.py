@@ -1,0 +1,1 @@
+"""The long-running service: named cameras, their actions, Home Assistant and the feed."""
