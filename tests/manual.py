@@ -30,6 +30,7 @@ CUT_DOWN = {
     r"^train (?!.*--arch [cmo])": ["--steps", "5", "--no-appearance"],
     r"^train .*--arch (c3d|ofmt)": ["--set", "epochs=1"],
     r"^simulate ": ["--count", "1"],
+    r"^serve ": ["--check"],  # It never ends. test_serve.py runs it.
     r" --actions ": ["--dry-run"],  # Nothing may press a key or reach a host. test_actions.py does those.
 }
 # These download a backbone, train many models, or serve until stopped. Their own tests run them on small inputs.
@@ -165,8 +166,12 @@ class Reader:
     def _actions(self, text):
         for name in re.findall(r"\$\{(\w+)\}", text):
             self._patch.setenv(name, "secret")
-        Path("actions.toml").write_text(text, encoding="utf-8")
-        self._handflow(["watch", "clip.mp4", "--actions", "actions.toml"])
+        if "[cameras." in text:
+            Path("home.toml").write_text(text, encoding="utf-8")
+            self._handflow(["serve", "home.toml"])
+        else:
+            Path("actions.toml").write_text(text, encoding="utf-8")
+            self._handflow(["watch", "clip.mp4", "--actions", "actions.toml"])
 
     def _parse_benchmark(self, script, arguments):
         assert "parse_args()" in script.read_text(), f"{script} would run in full; read its arguments with argparse"

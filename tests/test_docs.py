@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from dataclasses import fields
 from pathlib import Path
 
 import pytest
@@ -11,7 +12,9 @@ from media import perform, write_video
 import handflow
 from handflow.actions.plan import Binding, Settings
 from handflow.runtime.model_file import Manifest, read_model_file
+from handflow.serve.config import CameraTable, ServiceTable
 
+CONTROL_TYPES = handflow.Pointer, handflow.Slider, handflow.Dial, handflow.Pointing, handflow.Adjustment
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
@@ -118,6 +121,8 @@ def test_the_reference_gives_a_command_s_options_and_no_others(name):
             [*handflow.Event.__annotations__, *handflow.Prediction.__annotations__],
         ),
         ("model-file.md", Manifest.model_fields),
+        ("serve.md", [*ServiceTable.model_fields, *CameraTable.model_fields]),
+        ("controls.md", [field.name for kind in CONTROL_TYPES for field in fields(kind)]),
         ("actions.md", [*Binding.model_fields, *Settings.model_fields]),
     ],
 )
