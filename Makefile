@@ -1,4 +1,5 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
+TEACHER_PYTHON ?= python3.11
 VENV := .venv
 BIN := $(VENV)/bin
 
@@ -33,7 +34,7 @@ motion-models: $(VENV)/dev-installed
 # MediaPipe's pins clash with ours, and it has no wheel past Python 3.12.
 build/training/labels/labels.json:
 	@test -d "$(PHOTOS)" || { echo "Give the photos that docs/models.md lists: make models PHOTOS=folder"; exit 1; }
-	$(PYTHON) -m venv build/teacher
+	$(TEACHER_PYTHON) -m venv build/teacher
 	build/teacher/bin/python -m pip install --quiet mediapipe==0.10.21
 	build/teacher/bin/python scripts/label_photos.py "$(PHOTOS)" $(@D)
 

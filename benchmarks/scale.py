@@ -53,7 +53,7 @@ def peak_megabytes(pid):
         children = chain(*(path.read_text().split() for path in Path(f"/proc/{pid}/task").glob("*/children")))
         texts = [Path(f"/proc/{each}/status").read_text() for each in (pid, *children)]
         own, *others = (int(text.split("VmHWM:")[1].split()[0]) / 1024 for text in texts)
-    except (OSError, IndexError):
+    except OSError, IndexError:
         return 0, 0
     return own, max(others, default=0)
 
@@ -79,7 +79,7 @@ def main(folder, sizes):
             started, peaks = time.monotonic(), (0, 0)
             with subprocess.Popen(command, env=os.environ | {"HANDFLOW_CACHE": cache}, stdout=sys.stderr) as process:
                 while process.poll() is None:
-                    peaks = tuple(map(max, peaks, peak_megabytes(process.pid)))
+                    peaks = tuple(map(max, peaks, peak_megabytes(process.pid), strict=False))
                     time.sleep(0.2)
             seconds, stored = (
                 time.monotonic() - started,

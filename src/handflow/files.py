@@ -76,7 +76,7 @@ def draft_of(path: Path) -> Iterator[Path]:
         raise HandflowError(f"{path}: cannot be written: {error.strerror or error}") from error
 
 
-def lock_on(path: Path) -> "BaseFileLock":
+def lock_on(path: Path) -> BaseFileLock:
     """The system lets go of it when its process ends, however that happens."""
     from filelock import FileLock  # It takes as long to import as the command line takes to start.
 

@@ -9,12 +9,8 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
 
 import cv2
-
-Job = TypeVar("Job")
-Result = TypeVar("Result")
 
 WAKE_SECONDS = 0.2  # On Windows, Ctrl-C does not interrupt a wait for another thread, so each wait is this short.
 STOPPING_SECONDS = 2
@@ -40,7 +36,9 @@ def join_all(stopped: Iterable[threading.Thread]) -> None:
         thread.join(max(0, deadline - time.monotonic()))
 
 
-def in_processes(work: Callable[[Job], Result], jobs: Iterable[Job], most: int | None = None) -> Iterator[Result]:
+def in_processes[Job, Result](
+    work: Callable[[Job], Result], jobs: Iterable[Job], most: int | None = None
+) -> Iterator[Result]:
     """Results in the order of `jobs`. The work starts at once, and the processes stay for the next call."""
     import joblib
 
@@ -53,7 +51,7 @@ def in_processes(work: Callable[[Job], Result], jobs: Iterable[Job], most: int |
     return results
 
 
-def _done_in(folder: Path, work: Callable[[Job], Result], job: Job) -> Result:
+def _done_in[Job, Result](folder: Path, work: Callable[[Job], Result], job: Job) -> Result:
     if _is_worker:  # It may have started when relative paths meant something else.
         os.chdir(folder)
     return work(job)

@@ -4,15 +4,13 @@ import tomllib
 from collections.abc import Collection, Mapping
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import pydantic
 
 from handflow.errors import HandflowError
 from handflow.files import read_text
 from handflow.terms import folded
-
-Table = TypeVar("Table", bound=pydantic.BaseModel)
 
 
 def read_document(path: Path) -> dict[str, Any]:
@@ -30,7 +28,9 @@ def folder_of(path: Path) -> Path:
     return path.parent if path.is_file() else Path()
 
 
-def table_of(kind: type[Table], table: object, place: str, homes: Mapping[str, str] | None = None) -> Table:
+def table_of[Table: pydantic.BaseModel](
+    kind: type[Table], table: object, place: str, homes: Mapping[str, str] | None = None
+) -> Table:
     """`homes` say where the settings of other tables go. A field's description says what to give for it."""
     try:
         return kind.model_validate(fields_of(table, kind.model_fields, place, homes))

@@ -24,7 +24,7 @@ class Webhook:
             self._url = httpx.URL(http_url(with_secrets(url)))
             self._headers = httpx.Headers({name: with_secrets(value).strip() for name, value in headers.items()})
             through = httpx.Proxy(http_url(with_secrets(proxy), "proxy")) if proxy else None
-        except (httpx.InvalidURL, UnicodeError):
+        except httpx.InvalidURL, UnicodeError:
             raise HandflowError("the webhook's URL, proxy or a header has a character that it may not") from None
         # The environment's proxy would be told the secret URLs of the local network.
         self._client = httpx.Client(timeout=TIMEOUT_SECONDS, trust_env=False, proxy=through, verify=trusting_context())

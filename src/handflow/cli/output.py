@@ -39,15 +39,15 @@ def show_json(record: dict[str, object]) -> None:
     typer.echo(json.dumps(record))
 
 
-def event_line(event: "Event") -> str:
+def event_line(event: Event) -> str:
     return f"{event.at:7.2f} s  {event.label:<12} {event.score:.2f}"
 
 
-def adjustment_line(adjustment: "Adjustment") -> str:
+def adjustment_line(adjustment: Adjustment) -> str:
     return f"{adjustment.at:7.2f} s  {adjustment.control:<12} {adjustment.value:<4g}"
 
 
-def hands_line(seconds: float, hands: "Sequence[Hand]") -> str:
+def hands_line(seconds: float, hands: Sequence[Hand]) -> str:
     places = (f"hand {hand.id} at {hand.x:.2f}, {hand.y:.2f}" for hand in hands)
     return f"{seconds:7.2f} s  {'; '.join(places) or 'no hands'}"
 
@@ -63,7 +63,7 @@ class Failures:
         for fault in (error if isinstance(error, HandflowError) else HandflowError(error)).args:
             tell(f"handflow: {fault}")
 
-    def __enter__(self) -> "Failures":
+    def __enter__(self) -> Failures:
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:

@@ -16,7 +16,7 @@ PreviewOption = Annotated[
 ]
 
 
-def open_preview(stack: ExitStack) -> "Monitor":
+def open_preview(stack: ExitStack) -> Monitor:
     need("serve")
     from handflow.studio.monitor import Monitor
 

@@ -21,7 +21,7 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     Console(markup=False, emoji=False).print(table)
 
 
-def show_evaluation(result: "Evaluation") -> None:
+def show_evaluation(result: Evaluation) -> None:
     """Mistakes are listed for each label, since a full matrix is wider than a terminal."""
     from handflow.evaluation.metrics import percent
 
@@ -48,7 +48,7 @@ def show_evaluation(result: "Evaluation") -> None:
         show(f"  Levenshtein accuracy {percent(events.levenshtein_accuracy)}")
 
 
-def show_survey(survey: "Survey") -> None:
+def show_survey(survey: Survey) -> None:
     show(f"{survey.clips} clips. Layout: {survey.layout}")
     if survey.seconds:
         show("Seconds: " + ", ".join(f"{name} {value:g}" for name, value in survey.seconds.items()))

@@ -90,7 +90,7 @@ class Cache:
         limit = os.environ.get("HANDFLOW_CACHE_GB") or DEFAULT_LIMIT_GB
         try:
             self._limit_bytes = max(0, int(float(limit) * 1e9))
-        except (ValueError, OverflowError):
+        except ValueError, OverflowError:
             raise HandflowError(f"HANDFLOW_CACHE_GB must be a number of gigabytes, not {limit!r}") from None
 
     def fetch(self, key: str, make: Callable[[], Arrays]) -> Arrays:

@@ -94,7 +94,7 @@ def listed_path(folder: Path, text: str) -> Path:
         if not os.path.lexists(found / part):
             try:
                 (part,) = _names_in(found, found.stat().st_mtime_ns)[folded(part)]
-            except (OSError, KeyError, ValueError):  # There is none, or there are several.
+            except OSError, KeyError, ValueError:  # There is none, or there are several.
                 return path
         found /= part
     return found

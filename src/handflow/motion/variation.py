@@ -28,7 +28,7 @@ class Variation:
     slowness: float = 1
 
     @classmethod
-    def numbered(cls, number: int, key: str) -> "Variation":
+    def numbered(cls, number: int, key: str) -> Variation:
         """Number 0 is the clip itself."""
         if number == 0:
             return cls()

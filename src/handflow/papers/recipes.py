@@ -1,7 +1,6 @@
 """A paper's recipe, with the user's changes."""
 
 from collections.abc import Mapping
-from typing import TypeVar
 
 import pydantic
 
@@ -14,15 +13,13 @@ from handflow.terms import Architecture, RecipeName
 SEARCH = "search"
 _PARTS = c3d_ofmt.PARTS | mobilenet_lstm.PARTS
 
-Fields = TypeVar("Fields", bound=pydantic.BaseModel)
-
 
 def recipe_for(architecture: Architecture, name: RecipeName, changes: Mapping[str, str]) -> Recipe:
     """A change such as `epochs` goes to every part that has it, and one such as `c3d.epochs` to that part alone."""
     names = ("c3d", "ofmt-cnn") if architecture is Architecture.C3D_OFMT else (str(architecture),)
     used, parts = {"share"} if len(names) > 1 else set(), []
 
-    def changed(fields: Fields, part: str) -> Fields:
+    def changed[Fields: pydantic.BaseModel](fields: Fields, part: str) -> Fields:
         keys = {key: field for field in type(fields).model_fields for key in (field, f"{part}.{field}")}
         used.update(keys)
         try:

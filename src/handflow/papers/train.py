@@ -123,7 +123,7 @@ def _fit_ranges(job: Job, network: Any, sampler: Sampler, clips: Sequence[Checke
         joined = np.concatenate(pictures)
         return np.stack([joined.min(axis=0), joined.max(axis=0)])
 
-    own = reduce(lambda some, more: list(map(extremes, some, more)), map(sampler.read, clips))
+    own = reduce(lambda some, more: list(map(extremes, some, more, strict=False)), map(sampler.read, clips))
     for scaler, *shares in zip(network.scalers, *job.team.gather(own), strict=True):
         scaler.lowest, scaler.highest = map(torch.tensor, extremes(*shares).astype(np.float32))
 

@@ -62,7 +62,7 @@ class Adjustment:
     value: float
     change: float
 
-    def after(self, earlier: "Adjustment") -> "Adjustment":
+    def after(self, earlier: Adjustment) -> Adjustment:
         """Both, as one."""
         return replace(self, change=round(earlier.change + self.change, DECIMALS))
 

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Generic, Self, TypeVar
+from typing import Self
 
 from handflow.runtime.events import Event, Reading, Sighting
 from handflow.runtime.stream import Stream
@@ -11,14 +11,13 @@ from handflow.video.frame import Frame
 
 News = Event | Reading | Sighting
 OnFrame = Callable[[Frame, Stream, list[Event]], None]  # Called once the stream has taken the frame.
-Item = TypeVar("Item", covariant=True)
 
 HELD_SECONDS = 0.04
 
 
 def news_in(
     frames: Iterable[Frame], stream: Stream, wants_hands: Callable[[], bool] = bool, on_frame: Sequence[OnFrame] = ()
-) -> Generator[News, None, None]:
+) -> Generator[News]:
     """An event that fires only because the video is over is shown on the last frame, held a little longer."""
     shown = None
     for frame in frames:
@@ -37,10 +36,10 @@ def news_in(
     yield from (*stream.readings, *events)
 
 
-class Watch(Generic[Item]):
+class Watch[Item]:
     """What `Model.watch` gives, for `for` or `async for`. Leaving its `with` block releases the camera."""
 
-    def __init__(self, items: Generator[Item, None, None], stop: threading.Event) -> None:
+    def __init__(self, items: Generator[Item], stop: threading.Event) -> None:
         """The `items` end soon after `stop` is set."""
         self._items, self._stop, self._reading = items, stop, threading.Lock()
         # Cameras wait for as long as nobody gestures, so a few of them would fill asyncio's own pool.

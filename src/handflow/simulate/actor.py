@@ -51,7 +51,7 @@ class Actor:
         self.pose = self.body.last
 
     @classmethod
-    def at_rest(cls, chance: Chance, seated: bool, place: ArrayLike = (0, 0, 0)) -> "Actor":
+    def at_rest(cls, chance: Chance, seated: bool, place: ArrayLike = (0, 0, 0)) -> Actor:
         if seated or chance.odds(0.15):
             out, down, ahead = chance.uniform((0.02, 0.35, 0.2), (0.3, 0.62, 0.4))
         else:

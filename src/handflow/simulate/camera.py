@@ -35,7 +35,7 @@ class Camera:
     shift: Floats  # Of the optical axis in the picture, which stands in for a tilt.
 
     @classmethod
-    def place(cls, shot: Shot, aspect: float, chance: Chance) -> "Camera":
+    def place(cls, shot: Shot, aspect: float, chance: Chance) -> Camera:
         focal = chance.uniform(0.8, 1.35)
         if shot is Shot.FIRST_PERSON:
             position = np.array([chance.normal(0.03, 0.06), chance.uniform(-0.25, 0), chance.uniform(-0.1, 0.1)])

@@ -2,14 +2,11 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import TypeVar
 
 import cv2
 import numpy as np
 
 from handflow.arrays import Floats
-
-T = TypeVar("T")
 
 
 class Chance(np.random.Generator):
@@ -28,10 +25,10 @@ class Chance(np.random.Generator):
         """Uniform in the logarithm, for sizes and durations."""
         return math.exp(self.uniform(math.log(low), math.log(high)))
 
-    def pick(self, options: Sequence[T]) -> T:
+    def pick[T](self, options: Sequence[T]) -> T:
         return options[int(self.integers(len(options)))]
 
-    def weighted(self, weights: Mapping[T, float]) -> T:
+    def weighted[T](self, weights: Mapping[T, float]) -> T:
         shares = np.array(list(weights.values()), float)
         return list(weights)[self.choice(len(shares), p=shares / shares.sum())]
 

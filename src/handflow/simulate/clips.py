@@ -33,7 +33,7 @@ class Order:
     group: str = ""
 
     @classmethod
-    def of(cls, sketch: Sketch) -> "Order":
+    def of(cls, sketch: Sketch) -> Order:
         return cls(Gesture(sketch.label, (sketch.points,), size=(0.5, 0.95), recorded=True), sketch.group)
 
 

@@ -24,7 +24,7 @@ class Capsules:
     colours: Floats  # capsules x 3
 
     @classmethod
-    def joined(cls, parts: list["Capsules"]) -> "Capsules":
+    def joined(cls, parts: list[Capsules]) -> Capsules:
         ends, radii = (np.concatenate(each, axis=1) for each in zip(*((p.ends, p.radii) for p in parts), strict=True))
         return cls(ends, radii, np.concatenate([part.colours for part in parts]))
 

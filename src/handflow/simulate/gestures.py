@@ -36,7 +36,7 @@ class Gesture:
         """The facing shots in which it can be made out. From across a room, a hand that comes nearer hardly grows."""
         return FACING_SHOTS[:-1] if self.depth else FACING_SHOTS
 
-    def undoes(self, other: "Gesture") -> bool:
+    def undoes(self, other: Gesture) -> bool:
         """Whether the two are straight, and in opposite directions."""
         if self.depth or other.depth:
             return self.depth == -other.depth

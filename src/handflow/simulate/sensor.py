@@ -30,7 +30,7 @@ class Sensor:
     lamp: tuple[float, float] = (0.0, 1.0)  # When the light changes, and by what factor.
 
     @classmethod
-    def any(cls, chance: Chance, hand_held: bool, frames_per_second: float, aspect: float) -> "Sensor":
+    def any(cls, chance: Chance, hand_held: bool, frames_per_second: float, aspect: float) -> Sensor:
         slow = chance.odds(0.18)
         distinct = min(frames_per_second, chance.uniform(6, 12)) if slow else frames_per_second
         pillars = max(0.0, 1 - aspect / chance.pick((4 / 3, 16 / 9)))
@@ -49,7 +49,7 @@ class Sensor:
             roll=cmath.rect(1.08, chance.normal(0, 0.12)) if chance.odds(0.2) else 1,
         )
 
-    def with_mishap(self, seconds: float, chance: Chance) -> "Sensor":
+    def with_mishap(self, seconds: float, chance: Chance) -> Sensor:
         """Something that changes the whole picture at once, and is no gesture."""
         moment = chance.uniform(0.1, 0.9) * seconds
         match chance.weighted({"cut": 3, "stall": 2, "lamp": 3, "swing": 1.5}):

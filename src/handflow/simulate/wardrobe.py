@@ -18,7 +18,7 @@ class Rods:
     colours: Floats
 
     @classmethod
-    def of(cls, rods: list[Rod]) -> "Rods":
+    def of(cls, rods: list[Rod]) -> Rods:
         return cls(
             np.array([rod[:2] for rod in rods], float).reshape(-1, 2, 3),
             np.array([rod[2] for rod in rods]),
@@ -42,7 +42,7 @@ class Look:
         """Whether the hand is plainly lighter or darker than both the shirt and the wall."""
         return all(abs(self.palm.colours.mean() - behind.mean()) > 35 for behind in (self.torso.colours[0], wall))
 
-    def unshaded(self, chance: Chance) -> "Look":
+    def unshaded(self, chance: Chance) -> Look:
         """Against the light or in a dim room, an arm is an outline with little inside it for flow to hold on to."""
         detail, light = chance.uniform(0, 0.4), chance.uniform(0.15, 1)
         skin = self.palm.colours[0]
@@ -55,7 +55,7 @@ class Look:
             self, upper_arm=upper_arm, forearm=forearm, palm=flat(self.palm, skin), fingers=flat(self.fingers, skin)
         )
 
-    def hand_only(self, chance: Chance) -> "Look":
+    def hand_only(self, chance: Chance) -> Look:
         """A glove on a dark stage, or a marker: nothing but the hand is seen."""
         nothing = Rods.of([])
         look = replace(self, upper_arm=nothing, forearm=self.forearm if chance.odds(0.3) else nothing)

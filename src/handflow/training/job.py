@@ -3,15 +3,11 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeVar
 
 from handflow.datasets.survey import Checked
 from handflow.parallel import in_processes
 from handflow.terms import Progress, View
 from handflow.training.team import Team
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -26,7 +22,7 @@ class Job:
     team: Team = field(default_factory=Team)
     notes: list[str] = field(default_factory=list)  # For the user, once it is over.
 
-    def each(self, stage: str, work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+    def each[Item, Result](self, stage: str, work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
         """Results in order, from this machine's cores."""
         for done, result in enumerate(in_processes(work, items), 1):
             self.progress(stage, done, len(items), "")

@@ -2,12 +2,10 @@
 
 import os
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from torch import Tensor
-
-T = TypeVar("T")
 
 
 class Team:
@@ -21,10 +19,10 @@ class Team:
     def leads(self) -> bool:
         return self.rank == 0
 
-    def share(self, items: Sequence[T]) -> Sequence[T]:
+    def share[T](self, items: Sequence[T]) -> Sequence[T]:
         return items[self.rank :: self.size]
 
-    def total(self, own: "Tensor") -> "Tensor":
+    def total(self, own: Tensor) -> Tensor:
         """The sum of what every process passed."""
         if self.size == 1:
             return own
@@ -44,7 +42,7 @@ class Team:
 
             distributed.destroy_process_group()
 
-    def gather(self, own: T) -> list[T]:
+    def gather[T](self, own: T) -> list[T]:
         """What every process passed, by rank. All of them must call it."""
         if self.size == 1:
             return [own]

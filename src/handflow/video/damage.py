@@ -33,7 +33,7 @@ class LossDetector:
         self._units = _TS_PACKET_BYTES  # Those that it may be made of.
         self._ends_broken = False
 
-    def lost_before(self, packet: "av.Packet[Any]") -> float:
+    def lost_before(self, packet: av.Packet[Any]) -> float:
         """In seconds."""
         tick = float(packet.time_base or 0)
         duration = (packet.duration or 0) * tick
@@ -75,7 +75,7 @@ class LossDetector:
         self._covered += self._step
         return self._step - usual if self._step > 1.9 * usual > 0 else 0
 
-    def _skips_bytes(self, packet: "av.Packet[Any]") -> bool:
+    def _skips_bytes(self, packet: av.Packet[Any]) -> bool:
         """Far more than it has before, since padding and transparency also lie between packets."""
         if packet.pos is None or packet.pos == self._position:  # Several may share a block.
             self._read_to += packet.size

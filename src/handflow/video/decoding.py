@@ -165,7 +165,7 @@ def _pictures(
         yield _Loss()
 
 
-def _packets(container: InputContainer, stream: av.VideoStream) -> Iterator["av.Packet[Any]"]:
+def _packets(container: InputContainer, stream: av.VideoStream) -> Iterator[av.Packet[Any]]:
     """The only empty one is the last, since that ends a decoder's work."""
     last: av.Packet[Any] = av.Packet()
     assert stream.time_base

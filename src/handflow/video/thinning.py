@@ -22,7 +22,7 @@ class Thinner:
         self._used = self._shown = math.inf
         self._pending: deque[float] = deque(maxlen=MOST_PENDING)  # The times of the latest packets.
 
-    def decode(self, packet: "av.Packet[Any]", insist: bool = False) -> list[av.VideoFrame]:
+    def decode(self, packet: av.Packet[Any], insist: bool = False) -> list[av.VideoFrame]:
         ignored = packet.pts is not None and self._will_be_ignored(float(packet.pts * packet.time_base))
         self._stream.codec_context.skip_frame = "NONREF" if ignored and not insist else "DEFAULT"
         pictures = self._stream.decode(packet)

@@ -83,7 +83,7 @@ class _Server:
     timeout_seconds: float
 
     @classmethod
-    def at(cls, url: str, timeout_seconds: float) -> "_Server | None":
+    def at(cls, url: str, timeout_seconds: float) -> _Server | None:
         with suppress(ValueError, KeyError):
             parts = urlsplit(url)
             host, usual_port = (parts.hostname or "").encode("idna").decode(), _SCHEMES[parts.scheme][1]

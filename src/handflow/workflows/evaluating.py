@@ -29,7 +29,7 @@ class Judge:
     view: View
 
     @classmethod
-    def of(cls, path: Path, view: View) -> "Judge":
+    def of(cls, path: Path, view: View) -> Judge:
         return cls(path.absolute(), content_digest(path), view)
 
     def classify_all(self, clips: Sequence[Clip], progress: Progress) -> tuple[Scorecard, list[str]]:

@@ -53,7 +53,7 @@ def _earlier_graphs(out: Path, wanted: Iterable[str]) -> list[Path]:
             _ = description["precision"], description["labels"]
             # handflow 0.1 wrote no digests.
             digests = dict.fromkeys(description["graphs"]) | description.get("sha256", {})
-        except (ValueError, KeyError, TypeError):
+        except ValueError, KeyError, TypeError:
             raise not_ours(out / DESCRIPTION) from None
     own = [path for name, path in present.items() if name in digests and _is_unchanged(path, digests[name])]
     for name in wanted:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TypeVar, cast
+from typing import cast
 
 import torch
 
@@ -51,7 +51,6 @@ COMMAND_THRESHOLDS = {
 LABELS = {name: (NONE, *(gesture.label for gesture in vocabulary(name))) for name in VOCABULARIES}
 
 Takes = dict[tuple[str, bool], list[Take]]  # By subject, and whether they are traced.
-Network = TypeVar("Network", bound=torch.nn.Module)
 
 
 def rebuild(out: Path, work: Path, scenes: int, steps: int, batch: int, seed: int, progress: Progress) -> None:
@@ -91,7 +90,7 @@ def rebuild(out: Path, work: Path, scenes: int, steps: int, batch: int, seed: in
     save_models(lesson, out)
 
 
-def _rounded(network: Network) -> Network:
+def _rounded[Network: torch.nn.Module](network: Network) -> Network:
     """In place, to bfloat16's precision. No accuracy is lost, and the files compress better."""
     return network.bfloat16().float()
 

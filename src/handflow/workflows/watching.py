@@ -7,7 +7,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 from handflow.errors import HandflowError
 from handflow.evaluation.drawing import Overlay
@@ -24,8 +23,7 @@ from handflow.video.live import in_real_time
 from handflow.video.sources import Source, is_on_disk, read_frames
 from handflow.video.writing import video_writer
 
-Result = TypeVar("Result")
-Outcomes = Generator[tuple[int, Result | HandflowError], None, None]  # Each with the index of its source.
+type Outcomes[Result] = Generator[tuple[int, Result | HandflowError]]  # Each with the index of its source.
 
 # A rough forecast of the work, to tell whether worker processes will pay for their start.
 SECONDS_A_FILE, SECONDS_A_BYTE, SECONDS_WORTH_SHARING = 0.03, 2e-7, 1.5
@@ -80,7 +78,7 @@ class Watcher:
         return news_in(frames, stream, lambda: self.sightings, on_frame)
 
 
-def _outcomes(work: Callable[[Source], Iterable[Result]], job: tuple[int, Source]) -> Outcomes[Result]:
+def _outcomes[Result](work: Callable[[Source], Iterable[Result]], job: tuple[int, Source]) -> Outcomes[Result]:
     index, source = job
     try:
         for result in work(source):
@@ -89,7 +87,7 @@ def _outcomes(work: Callable[[Source], Iterable[Result]], job: tuple[int, Source
         yield index, error
 
 
-def _in_order(work: Callable[[Source], Iterable[Result]], sources: Sequence[Source]) -> Outcomes[Result]:
+def _in_order[Result](work: Callable[[Source], Iterable[Result]], sources: Sequence[Source]) -> Outcomes[Result]:
     """The first source is always done here, so its results come while the workers start."""
     first, *rest = enumerate(sources)
     later: Iterable[Iterable[tuple[int, Result | HandflowError]]]

@@ -68,7 +68,7 @@ class Track:
     def is_reported(self, seconds: float) -> bool:
         return self.confidence >= REPORTED_SCORE and seconds - self.seen <= REPORTED_SECONDS
 
-    def shares_a_body_with(self, other: "Track") -> bool:
+    def shares_a_body_with(self, other: Track) -> bool:
         return abs(self.neck - other.neck) < 1.5 * (self.size + other.size)
 
     def from_anchors(self) -> list[float]:

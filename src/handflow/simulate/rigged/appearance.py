@@ -26,7 +26,7 @@ class Appearance:
     uniforms: Uniforms
 
     @classmethod
-    def any(cls, actor: Actor, shape: HandShape, seconds: float, photos: Photos | None, chance: Chance) -> "Appearance":
+    def any(cls, actor: Actor, shape: HandShape, seconds: float, photos: Photos | None, chance: Chance) -> Appearance:
         portrait = photos.portrait(chance) if photos else drawn_portrait(chance)
         # Most of the portraits are of light-skinned people.
         tint = np.array([1, 0.94, 0.9]) * chance.uniform(0.4, 0.8) if chance.odds(0.25) else np.ones(3)

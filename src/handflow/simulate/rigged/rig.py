@@ -55,7 +55,7 @@ class Rig:
     unbinding: Floats  # bodies x bones x 4 x 4: from the rest pose into each bone's own space
 
     @classmethod
-    def read(cls, path: Path) -> "Rig":
+    def read(cls, path: Path) -> Rig:
         with np.load(path) as arrays:
             return cls(**arrays)
 

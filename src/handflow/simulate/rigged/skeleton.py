@@ -43,7 +43,7 @@ class HandShape:
     palm_metres: float
 
     @classmethod
-    def any(cls, chance: Chance) -> "HandShape":
+    def any(cls, chance: Chance) -> HandShape:
         usual = {(0, 1, 0, 0, 0): 5, (0, 1, 1, 0, 0): 2, (1, 0, 0, 0, 0): 1, (1, 1, 0, 0, 0): 0.7}
         leading = chance.weighted(usual) if chance.odds(0.8) else chance.integers(2, size=5)
         offsets = chance.normal(0, 0.04, 5) + np.array([chance.uniform(0, 0.45), 0, 0, 0, 0])

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TypeVar
 
 import torch
 from torch import nn
@@ -28,7 +27,6 @@ from handflow.training.loop import fit
 from handflow.training.quantising import quantised
 
 STEPS_IN_A_ROUND, RANGE_SAMPLES = 500, 120
-T = TypeVar("T", bound=Task)
 
 
 class Stages:
@@ -99,7 +97,7 @@ class Stages:
     def shards(self, name: str, make: Maker, count: int, in_a_shard: int) -> list[Path]:
         return make_shards(self._work / name, make, count, in_a_shard, self.recipe.seed, self._progress)
 
-    def _fitted(
+    def _fitted[T: Task](
         self,
         name: str,
         kind: type[T],

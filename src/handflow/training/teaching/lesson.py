@@ -30,7 +30,7 @@ class Manner:
     wary: bool = False  # Every other row is left familiar, and events are learnt from those alone.
 
     @classmethod
-    def for_teaching(cls, clips_a_class: float) -> "Manner":
+    def for_teaching(cls, clips_a_class: float) -> Manner:
         """A few clips say little about what a gesture may look like, so they are matched loosely."""
         strictness = min(1, max(0.12, 0.08 * clips_a_class))
         return cls(

@@ -44,7 +44,7 @@ class Trial:
     scores: Floats
 
     @classmethod
-    def run(cls, descriptions: Floats, labels: Floats, groups: Floats, gestures: int) -> "Trial":
+    def run(cls, descriptions: Floats, labels: Floats, groups: Floats, gestures: int) -> Trial:
         """`descriptions` has a row for each clip. Clips that leave their class without an example are not scored."""
         rows = _unit(descriptions - descriptions.mean(axis=0))
         kernel, wanted = rows @ rows.T, np.eye(gestures)[labels]

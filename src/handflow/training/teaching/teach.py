@@ -130,7 +130,7 @@ def _rehearsed(
 
 def _earlier_teachings(base: ModelFile, built_in: StreamStep) -> list[Teaching]:
     step = read_stream_step(base)
-    if not all(map(torch.equal, step.encoder.parameters(), built_in.encoder.parameters())):
+    if not all(map(torch.equal, step.encoder.parameters(), built_in.encoder.parameters(), strict=False)):
         raise HandflowError(
             f"{base.path}: was made with another release's encoder; teach its gestures again with yours"
         )
