@@ -78,4 +78,5 @@ class Changes:
 
     def _excess(self, difference: Floats) -> Floats:
         excess = cv2.threshold(difference - self._floor, 0, 0, cv2.THRESH_TOZERO)[1]
-        return excess / (excess + 16 * self._contrast)
+        change: Floats = excess / (excess + 16 * self._contrast)
+        return change

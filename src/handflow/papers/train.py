@@ -94,7 +94,7 @@ def _train_part(job: Job, part: Part, classes: Sequence[str]) -> tuple[ClipNetwo
     def seen_batch(number: int) -> list[Tensor]:
         epoch, row = divmod(number, epoch_steps)
         return batch(
-            [seen[each] for each in order(epoch).take(range(row * size, (row + 1) * size), mode="wrap")], epoch
+            [seen[each] for each in order(epoch).take(range(row * size, (row + 1) * size), mode="wrap").tolist()], epoch
         )
 
     checks = math.ceil(len(job.unseen) / team.size / size)

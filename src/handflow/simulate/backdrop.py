@@ -9,7 +9,8 @@ from handflow.simulate.wardrobe import any_colour
 
 
 def wall_colour(chance: Chance) -> Floats:
-    return any_colour(chance) * 0.6 + chance.uniform(0, 100)
+    colour: Floats = any_colour(chance) * 0.6 + chance.uniform(0, 100)
+    return colour
 
 
 def paint_backdrop(width: int, height: int, colour: Floats, chance: Chance) -> Image:

@@ -9,7 +9,7 @@ from handflow.runtime.graph import Graph
 from handflow.runtime.hands import detections as columns
 from handflow.runtime.hands.following import HandFollower
 from handflow.runtime.hands.photos import hands_in
-from handflow.runtime.hands.readers import STEADY_PALMS, is_raised, look_at
+from handflow.runtime.hands.readers import STEADY_PALMS, look_at
 from handflow.simulate.chance import Chance
 
 VARIATIONS = 40
@@ -26,7 +26,7 @@ def held_picture(clip: Clip, detector: Graph) -> Image | None:
     follower, steps = HandFollower(detector), []
     for frame in clip.frames():
         follower.step(frame)
-        hands = [each for each in follower.tracker.tracks if is_raised(each) and each.is_reported(frame.seconds)]
+        hands = [each for each in follower.tracker.tracks if each.is_raised and each.is_reported(frame.seconds)]
         hand = min(hands, key=lambda each: each.place.imag, default=None)
         tip = hand.place + complex(*hand.detection[columns.TIP]) * hand.size if hand else np.nan
         steps.append((frame.seconds, tip, hand.size if hand else np.nan, small_grey(frame.rough, (48, 36))))

@@ -36,7 +36,7 @@ class Converter:
         """Halving the decoder's own brightness plane takes a fraction of the time of any conversion by FFmpeg."""
         plane, form = picture.planes[0], picture.format
         bits = form.components[0].bits
-        luma: Image = np.frombuffer(plane, np.uint8 if bits == 8 else np.uint16)  # type: ignore[call-overload]
+        luma: Image = np.frombuffer(plane, np.uint8 if bits == 8 else np.uint16)
         luma = luma.reshape(plane.height, -1)[:, : plane.width]
         while max(luma.shape) >= LONGEST_SIDE and min(luma.shape) > 1:
             height, width = luma.shape[0] // 2, luma.shape[1] // 2

@@ -10,14 +10,14 @@ from handflow.arrays import Image
 from handflow.runtime.graph import Graph
 from handflow.runtime.hands import detections as columns
 from handflow.runtime.hands.detections import HEIGHT, WIDTH
-from handflow.runtime.hands.tracks import CONTINUING_SCORE, Tracker
+from handflow.runtime.hands.tracks import CONTINUING_SCORE, STARTING_SCORE, Tracker
 from handflow.runtime.hands.zoom import Activity, Box, Window, framing
 from handflow.video.frame import Frame
 
 SHORTEST_STEP_SECONDS = 0.049
 STILL_HAND_SECONDS, STILL_SCENE_SECONDS = 0.13, 1.0  # Between steps, while nothing moves.
 BREAK_SECONDS = 1.0  # Nothing is seen to move across a longer gap between frames.
-REACH_PALMS, REACHING_SECONDS = 3.0, 0.5
+REACH_PALMS, REACHING_SECONDS = 2.6, 0.5
 WORKING_PIXELS = 400 * 300  # Frames are halved until they are no larger. The closest zoom then loses little.
 
 
@@ -61,7 +61,7 @@ class HandFollower:
         if moving := self._activity.box(seconds):
             yield moving
             for track in self.tracker.tracks:
-                if seconds - track.seen < REACHING_SECONDS:
+                if seconds - track.seen < REACHING_SECONDS and track.is_raised and track.confidence > STARTING_SCORE:
                     x, y, reach = track.place.real, track.place.imag, REACH_PALMS * track.size
                     yield x - reach, y - reach, x + reach, y + reach
                     yield track.neck.real, track.neck.imag - reach / 2, track.neck.real, track.neck.imag

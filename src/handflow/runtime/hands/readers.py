@@ -11,7 +11,6 @@ import numpy as np
 
 from handflow.arrays import Floats, Image
 from handflow.runtime.graph import Graph
-from handflow.runtime.hands import detections as columns
 from handflow.runtime.hands import tracks
 from handflow.runtime.hands.detections import CROP_PALMS, CROP_PIXELS
 from handflow.runtime.hands.following import HandFollower
@@ -21,7 +20,7 @@ from handflow.video.frame import Frame
 
 HELD_SECONDS, LOOKS = 0.36, 3  # A pose is seen in this many looks, spread over this long.
 STEADY_PALMS = 0.5  # How far a hand that holds a pose may stray from one look to the next.
-SMALLEST_PALM_PIXELS, HANGING = 8, 0.6
+SMALLEST_PALM_PIXELS = 8
 _FROM_CROP = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
 
 
@@ -84,10 +83,6 @@ def look_at(
     return Look(scores[1:], 1 - no_hand, place + x * right + y * down, size * math.exp(min(growth, 1)), shape)
 
 
-def is_raised(track: Track) -> bool:
-    return track.detection[columns.AXIS][1] < HANGING
-
-
 class PoseReader:
     """Looks at each steady hand a few times a second. A pose scores no better than its worse looks."""
 
@@ -122,7 +117,7 @@ class PoseReader:
         is_steady = abs(track.velocity) * HELD_SECONDS < 2 * STEADY_PALMS
         return (
             track.is_reported(seconds)
-            and is_raised(track)
+            and track.is_raised
             and is_steady
             and track.size * frame_height >= SMALLEST_PALM_PIXELS
         )

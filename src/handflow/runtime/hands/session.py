@@ -13,7 +13,7 @@ from handflow.runtime.hands.decoding import EventDecoder
 from handflow.runtime.hands.detections import CANDIDATES, COLUMNS, HEIGHT, MOST_HANDS, WIDTH
 from handflow.runtime.hands.following import SHORTEST_STEP_SECONDS, HandFollower
 from handflow.runtime.hands.photos import hands_in
-from handflow.runtime.hands.readers import HandScores, MovementReader, PoseReader, Reader, is_raised, look_at
+from handflow.runtime.hands.readers import HandScores, MovementReader, PoseReader, Reader, look_at
 from handflow.runtime.hands.tracks import OBSERVED, Track
 from handflow.runtime.model_file import Manifest
 from handflow.terms import View
@@ -137,7 +137,7 @@ class HandSession:
         assert model.classifier
         poses: dict[int, dict[str, float]] = {}
         for track in self._reported():
-            if not is_raised(track):
+            if not track.is_raised:
                 poses[track.id] = {}
             elif (look := look_at(model.classifier, frame.image, track.place, track.size)).is_hand > 0.5:
                 centred = look_at(model.classifier, frame.image, look.place, look.size)

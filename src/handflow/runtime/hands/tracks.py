@@ -12,6 +12,7 @@ from handflow.runtime.hands.detections import COLUMNS, MOST_HANDS
 CONTINUING_SCORE, STARTING_SCORE, REPORTED_SCORE = 0.12, 0.27, 0.42
 REPORTED_SECONDS, KEPT_SECONDS = 0.2, 1.2  # After a hand was last seen.
 LONGEST_STEP_SECONDS = 0.2
+HANGING = 0.45  # Of a hand's axis, downwards.
 ANCHOR_SECONDS = (0.35, 1.5)
 
 # An observation is what an event head takes of a track: its last detection, with a score of 0 if it was missed, then:
@@ -67,6 +68,10 @@ class Track:
 
     def is_reported(self, seconds: float) -> bool:
         return self.confidence >= REPORTED_SCORE and seconds - self.seen <= REPORTED_SECONDS
+
+    @property
+    def is_raised(self) -> bool:
+        return self.detection[columns.AXIS][1] < HANGING
 
     def shares_a_body_with(self, other: Track) -> bool:
         return abs(self.neck - other.neck) < 1.5 * (self.size + other.size)

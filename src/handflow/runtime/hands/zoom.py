@@ -13,7 +13,8 @@ from handflow.runtime.hands.detections import HEIGHT, WIDTH
 THUMBNAIL_PIXELS = 72 * 54
 CHANGE_LEVELS, FEWEST_CHANGED = (5, 14), 3  # In a dark picture, a smaller change counts.
 MEMORY_SECONDS = 1.5
-SMALLEST_HEIGHT, PADDING, SLACK = 0.38, 0.07, 1.35  # In frame heights, and how much too large a window may stay.
+STRAY_SHARE = 0.04  # Of the changed pixels, on each side: a reflection or a shadow must not widen the window.
+SMALLEST_HEIGHT, PADDING, SLACK = 0.38, 0.05, 1.3  # In frame heights, and how much too large a window may stay.
 
 Box = tuple[float, float, float, float]  # Left, top, right and bottom, in frame heights from its middle.
 
@@ -71,10 +72,18 @@ class Activity:
         self._level = min(max(cv2.mean(self._latest)[0] / 7, CHANGE_LEVELS[0]), CHANGE_LEVELS[1])
 
     def box(self, seconds: float) -> Box | None:
-        left, top, width, height = cv2.boundingRect((self._changed_at > seconds - MEMORY_SECONDS).view(np.uint8))
-        columns, rows = self._size
-        x, y = (left - columns / 2) / rows, top / rows - 0.5
-        return (x, y, x + width / rows, y + height / rows) if width else None
+        changed = (self._changed_at > seconds - MEMORY_SECONDS).view(np.uint8)
+        across, down = (cv2.reduce(changed, side, cv2.REDUCE_SUM, dtype=cv2.CV_32S).cumsum() for side in (0, 1))
+        if not (total := int(down[-1])):
+            return None
+        shares, (columns, rows) = (STRAY_SHARE * total, (1 - STRAY_SHARE) * total), self._size
+        (left, right), (top, bottom) = across.searchsorted(shares).tolist(), down.searchsorted(shares).tolist()
+        return (
+            (left - columns / 2) / rows,
+            top / rows - 0.5,
+            (right + 1 - columns / 2) / rows,
+            (bottom + 1) / rows - 0.5,
+        )
 
 
 def framing(boxes: Iterable[Box], aspect: float, last: Window | None) -> Window:

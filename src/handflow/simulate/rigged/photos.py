@@ -104,7 +104,8 @@ def clutter(chance: Chance) -> Image:
         for _ in range(chance.integers(3, 12) if size.min() < 10 and chance.odds(0.5) else 1):
             cv2.rectangle(picture, corner.tolist(), (corner + size).tolist(), colour, chance.pick((-1, -1, 2)))
             corner[size.argmin()] += 2 * size.min()
-    return cv2.GaussianBlur(picture, (0, 0), 0.7)
+    softened: Image = cv2.GaussianBlur(picture, (0, 0), 0.7)
+    return softened
 
 
 def drawn_portrait(chance: Chance) -> Portrait:

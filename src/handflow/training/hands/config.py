@@ -24,7 +24,7 @@ class Recipe:
     false_pose_share: float = 0.02  # Of held-out hands that show no pose. It sets the threshold.
     # The head learns from traced scenes first, since they are a hundred times cheaper than rendered ones.
     traced_scenes: int = 20_000
-    first_head: Training = Training(steps=3_000, batch=40, rate=4e-3, second_share=0.5)
+    first_head: Training = Training(steps=2_500, batch=40, rate=4e-3, second_share=0.5)
     rendered_scenes: int = 400
     head: Training = Training(steps=500, batch=40, rate=1e-3, second_share=0.85)
     held_out_scenes: int = 100

@@ -32,6 +32,18 @@ HEIGHTS = {Shot.CLOSE: (100, 160), Shot.MEDIUM: (160, 240), Shot.FAR: (240,), Sh
 EARLY_SHARE, LATE_SECONDS, FADING_SECONDS = 0.4, 0.28, 0.3
 # What is asked of a step, beside that no other label fires. In a CHANCE, the gesture's own fires at least once.
 FREE, CHANCE, GOING_ON = range(3)
+# As the detector errs on rendered pairs, for each column of a hand's shape: its usual value, how much of a departure
+# from that is seen, and the spread of the error.
+SHAPE_ERRORS = np.array(
+    [
+        *[(0, 0.65, 0.3), (-0.4, 0.65, 0.3)],  # Tip
+        *[(0, 0.65, 0.6), (1, 0.85, 0.7)],  # Elbow
+        *[(0, 0.9, 0.65), (-1.5, 0.9, 0.7)],  # Neck
+        *[(0, 0.5, 0.2), (-0.3, 0.8, 0.2), (-0.4, 0.45, 0.2)],  # Axis
+        *[(0, 0.45, 0.3), (0.1, 0.25, 0.15), (-0.3, 0.55, 0.3)],  # Normal
+        *[(0.8, 0.2, 0.1), (0.7, 0.2, 0.1), (0.4, 0.4, 0.1)],  # Extension, and how far ahead
+    ]
+)
 
 
 def rendered_sequences(renderer: Renderer, detector: Graph, chance: Chance) -> Arrays:
@@ -57,7 +69,7 @@ def traced_sequences(chance: Chance) -> Arrays:
     scene = _scene(chance)
     times = np.unique(_sensor(scene, chance).schedule(scene.seconds, chance)[1])
     truth = _truth(scene, times)
-    noisy, tracker = _spoilt(truth, scene, chance), Tracker()
+    noisy, tracker = _spoilt(truth, chance), Tracker()
 
     def steps() -> Iterator[tuple[int, Tracker]]:
         flows, stillness = 0 * noisy[0, :, columns.CHANGES], chance.scale(0.003, 0.05)
@@ -92,23 +104,28 @@ def _truth(scene: RiggedScene, times: Floats) -> Floats:
     return truth
 
 
-def _spoilt(truth: Floats, scene: RiggedScene, chance: Chance) -> Floats:
-    """A detector errs more on small, fast and half-hidden hands, and its errors last for several steps."""
+def _spoilt(truth: Floats, chance: Chance) -> Floats:
+    """A detector errs more on small, fast and half-hidden hands, for several steps at a time, and hedges when unsure."""
     steps, hands, width = truth.shape
     speed = np.linalg.norm(truth[..., columns.FLOW], axis=-1, keepdims=True)
     size, inside = truth[..., columns.SIZE, None], truth[..., columns.SCORE, None]
-    trouble = chance.scale(0.4, 2) * (1 + 0.02 / size + 0.8 * np.minimum(speed, 2) + 2 * (1 - inside))
-    lasting = chance.wander(steps, hands * width, chance.uniform(2, 8)).reshape(truth.shape)
-    errors = trouble * (0.7 * lasting + 0.6 * chance.normal(size=truth.shape))
-    noisy = truth.copy()
-    noisy[..., columns.PLACE] += 0.05 * errors[..., columns.PLACE] * size
-    noisy[..., columns.SIZE] *= np.exp(0.04 * errors[..., columns.SIZE] + chance.normal(0, 0.1))
-    noisy[..., columns.CHANGES] *= chance.uniform(0.75, 1.05) * (1 + 0.1 * errors[..., columns.CHANGES])
-    noisy[..., columns.CHANGES] += trouble * chance.normal(0, 0.006, (steps, hands, 7)) * (1 + 5 * np.minimum(speed, 1))
-    noisy[..., columns.SHAPE] += errors[..., columns.SHAPE] * np.array(
-        [0.09] * 2 + [0.2] * 4 + [0.1] * 3 + [0.15] * 3 + [0.07] * 3
-    )
-    sureness = chance.uniform(0.6, 1, (hands, 1)) - 0.09 * trouble + 0.07 * errors[..., :1]
+    spells = np.exp(0.35 * chance.wander(steps, hands, 8))[..., None]
+    trouble = chance.scale(0.3, 1.3) * spells * (0.7 + 0.012 / size + 0.6 * np.minimum(speed, 2) + 1.5 * (1 - inside))
+    trouble = np.minimum(trouble, 3)
+    lasting = chance.wander(steps, hands * width, chance.uniform(3, 12)).reshape(truth.shape)
+    # Two pictures that are alike give the same errors.
+    errors = trouble * (0.75 * lasting + np.minimum(0.3 + 2 * speed, 0.8) * chance.normal(size=truth.shape))
+    noisy, trust = truth.copy(), np.exp(-0.45 * trouble * np.exp(0.4 * lasting))
+    noisy[..., columns.PLACE] += 0.22 * errors[..., columns.PLACE] * size
+    noisy[..., columns.SIZE] *= np.exp(0.12 * errors[..., columns.SIZE] + chance.normal(0, 0.12))
+    flow = truth[..., columns.FLOW] * trust[..., columns.FLOW] + errors[..., columns.FLOW] * (0.012 + 0.22 * speed)
+    noisy[..., columns.CHANGES] *= chance.uniform(0, 0.3)
+    own = truth[..., columns.TIP_FLOW] - truth[..., columns.FLOW]
+    noisy[..., columns.FLOW], noisy[..., columns.TIP_FLOW] = flow, 1.12 * flow + own * chance.uniform(0, 0.5)
+    usual, kept, spread = SHAPE_ERRORS.T
+    shape = usual + (truth[..., columns.SHAPE] - usual) * kept**trouble
+    noisy[..., columns.SHAPE] = shape + spread * errors[..., columns.SHAPE]
+    sureness = chance.uniform(0.75, 1, (hands, 1)) - 0.2 * trouble + 0.11 * errors[..., :1]
     noisy[..., :1] = np.clip(sureness, 0, 0.95) * (inside > chance.uniform(0.2, 0.5))
     return noisy
 

@@ -38,7 +38,7 @@ def sample_of(clips: Sequence[Checked], seed: int) -> list[Checked]:
     """Enough gesture clips to judge a dataset by, however large it is. Every process picks the same."""
     counts, sample = Counter[str](), []
     most = max(2, min(SAMPLE_OF_A_CLASS, SAMPLE_IN_ALL // max(1, len({each.clip.label for each in clips}))))
-    for index in Chance(seed).permutation(len(clips)):
+    for index in Chance(seed).permutation(len(clips)).tolist():
         label = clips[index].clip.label
         counts[label] += 1
         if label != NONE and counts[label] <= most:

@@ -58,7 +58,8 @@ class Example:
 
     def retimed(self, seconds: Floats, number: int) -> Floats:
         """Times in the clip, as they are in a variation."""
-        return (seconds - self._kept[0]) * Variation.numbered(number, self.checked.key).slowness
+        retimed: Floats = (seconds - self._kept[0]) * Variation.numbered(number, self.checked.key).slowness
+        return retimed
 
     def descriptions(self, look: Path, variations: int) -> Floats:
         """Variations x moments x numbers: how the stroke looked late on, at its end, and a little after."""
