@@ -84,13 +84,13 @@ class MotionReader:
         picture = small_grey(image, working_size(image.shape[1] / image.shape[0]))
         return self._step(cv2.flip(picture, 1) if self._flip else picture, float(seconds))
 
-    def freeze(self) -> list[Motion]:
+    def freeze(self, steps: int = FREEZE_STEPS) -> list[Motion]:
         """The steps of holding the last frame for a moment, which tell the network that a clip is over."""
-        steps = (
+        held = (
             self._step(self._picture, self._seconds + FREEZE_SECONDS, due=True)
-            for _ in range(FREEZE_STEPS if self._picture.size else 0)
+            for _ in range(steps if self._picture.size else 0)
         )
-        return [step for step in steps if step]
+        return [step for step in held if step]
 
     def _step(self, picture: Image, seconds: float, due: bool = False) -> Motion | None:
         elapsed, gap, self._compared_at = seconds - self._seconds, seconds - self._compared_at, seconds

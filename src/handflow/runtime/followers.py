@@ -55,6 +55,10 @@ class StepFollower:
     def finish(self) -> list[Reading]:
         return [self.step(motion) for motion in self._reader.freeze()]
 
+    def hold(self) -> Reading | None:
+        """One of the steps of `finish`."""
+        return next(map(self.step, self._reader.freeze(steps=1)), None)
+
     def step(self, motion: Motion) -> Reading:
         seen = [self._appearance.description] if self._appearance else []
         event, summary, timing, hand, self._state, features = self._graph.run(

@@ -15,7 +15,7 @@ from handflow.runtime.hands.zoom import Activity, Box, Window, framing
 from handflow.video.frame import Frame
 
 SHORTEST_STEP_SECONDS = 0.049
-STILL_HAND_SECONDS, STILL_SCENE_SECONDS = 0.13, 1.0  # Between steps, while nothing moves.
+STILL_HAND_SECONDS, STILL_SCENE_SECONDS = 0.13, 0.8  # Between steps, while nothing moves.
 BREAK_SECONDS = 1.0  # Nothing is seen to move across a longer gap between frames.
 REACH_PALMS, REACHING_SECONDS = 2.6, 0.5
 WORKING_PIXELS = 400 * 300  # Frames are halved until they are no larger. The closest zoom then loses little.

@@ -8,10 +8,12 @@ import numpy as np
 from handflow.arrays import Floats, Image
 from handflow.errors import UnfitGraphError
 from handflow.runtime.events import Event, Hand
+from handflow.runtime.followers import StepFollower
 from handflow.runtime.graph import Graph, OpenGraph
 from handflow.runtime.hands.decoding import EventDecoder
 from handflow.runtime.hands.detections import CANDIDATES, COLUMNS, HEIGHT, MOST_HANDS, WIDTH
 from handflow.runtime.hands.following import SHORTEST_STEP_SECONDS, HandFollower
+from handflow.runtime.hands.fusion import FusedReader
 from handflow.runtime.hands.photos import hands_in
 from handflow.runtime.hands.readers import HandScores, MovementReader, PoseReader, Reader, look_at
 from handflow.runtime.hands.tracks import OBSERVED, Track
@@ -34,6 +36,7 @@ class HandModel:
         graphs = {name: open_graph(content, 1) for name, content in contents.items()}
         self.manifest, self.detector = manifest, graphs["detector"]
         self._head, self.classifier = graphs.get("head"), graphs.get("classifier")
+        self._motion = graphs.get("step")
         (detections,) = self.detector.run(np.zeros((2, HEIGHT, WIDTH, 3), np.uint8))
         if self._head:
             scores, timing, state = self._head.run(
@@ -56,6 +59,9 @@ class HandModel:
             raise UnfitGraphError(f"is damaged: it scores {scores.shape[-1]} labels, not {len(manifest.labels)}")
 
     def reader(self, view: View) -> Reader:
+        if self._head and self._motion:
+            motion = StepFollower({"step": self._motion}, view.reverses_sides)
+            return FusedReader(MovementReader(self._head, view), motion)
         if self._head:
             return MovementReader(self._head, view)
         assert self.classifier

@@ -73,6 +73,12 @@ class Track:
     def is_raised(self) -> bool:
         return self.detection[columns.AXIS][1] < HANGING
 
+    @property
+    def travel(self) -> float:
+        """How far it has lately come, in palm lengths, towards the camera too."""
+        x, y, grown = self.from_anchors()[:3]
+        return math.hypot(x, y, 3 * grown)
+
     def shares_a_body_with(self, other: Track) -> bool:
         return abs(self.neck - other.neck) < 1.5 * (self.size + other.size)
 

@@ -105,7 +105,7 @@ def _truth(scene: RiggedScene, times: Floats) -> Floats:
 
 
 def _spoilt(truth: Floats, chance: Chance) -> Floats:
-    """A detector errs more on small, fast and half-hidden hands, for several steps at a time, and hedges when unsure."""
+    """A detector errs more on small, fast and half-hidden hands, for several steps on end, and hedges when unsure."""
     steps, hands, width = truth.shape
     speed = np.linalg.norm(truth[..., columns.FLOW], axis=-1, keepdims=True)
     size, inside = truth[..., columns.SIZE, None], truth[..., columns.SCORE, None]
