@@ -14,7 +14,7 @@ import pytest
 from typer.testing import CliRunner
 
 from handflow.cli.app import app
-from handflow.runtime.model_file import BUILT_IN_FOLDER
+from handflow.runtime.model_file import MOTION
 from handflow.simulate.camera import Shot
 from handflow.simulate.chance import Chance
 from handflow.simulate.gestures import vocabulary
@@ -26,7 +26,7 @@ FIGURES = {
     "em": [[0, 1], [0.2, 0], [0.5, 0.8], [0.8, 0], [1, 1]],
     "less than": [[1, 0], [0, 0.5], [1, 1]],
 }
-BUILT_IN = BUILT_IN_FOLDER / "commands.handflow"
+BUILT_IN = MOTION  # A file of format 1.
 COMMAND = [sys.executable, "-m", "handflow"]
 
 
@@ -128,7 +128,7 @@ def pushed(stream, frames):
 
 
 def altered(path, graph=None, **fields):
-    """The `commands` model, with another graph or other fields in its manifest."""
+    """A model of format 1, with another graph or other fields in its manifest."""
     with zipfile.ZipFile(BUILT_IN) as source, zipfile.ZipFile(path, "w") as archive:
         archive.writestr("manifest.json", json.dumps(json.loads(source.read("manifest.json")) | fields))
         archive.writestr("step.onnx", source.read("step.onnx") if graph is None else graph)

@@ -28,7 +28,7 @@ def test_watch_goes_on_past_a_bad_source(swipe_clip, tmp_path):
     result = cli("watch", swipe_clip, tmp_path, swipe_clip, "--json", "--view", "mirror")
     assert result.exit_code == 1
     first, second = records(result)
-    assert list(first) == ["source", "label", "score", "start", "end", "at"]
+    assert list(first) == ["source", "label", "score", "start", "end", "at", "hand", "x", "y"]
     assert first["label"] == "swipe_right"
     assert first == second
 
@@ -120,7 +120,7 @@ def test_an_output_of_the_wrong_kind_is_refused(swipe_clip, tmp_path):
 def test_demo_recognises_its_whole_performance(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     lines = cli("demo").stdout.splitlines()
-    assert list(dict.fromkeys(line.split()[2] for line in lines[1:-2])) == list(PROGRAMME)
+    assert [line.split()[2] for line in lines[1:-2]] == list(PROGRAMME)
     assert "handflow watch 0" in lines[-1]
     assert len(list(read_frames("handflow-demo.mp4"))) > 200
 

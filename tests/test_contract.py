@@ -22,13 +22,13 @@ from handflow.networks.backbones import Backbone
 from handflow.papers.c3d_ofmt.recipe import C3DSettings, TemplateSettings
 from handflow.papers.mobilenet_lstm.recipe import TwoStreamSettings
 from handflow.papers.scorer import ClipScorer, build
-from handflow.runtime.model_file import read_model_file
-from handflow.terms import Architecture
+from handflow.runtime.model_file import MOTION, read_model_file
+from handflow.terms import BUILT_IN_MODELS, Architecture
 from handflow.training.export import read_stream_step
 from handflow.video.frame import Frame
 from handflow.video.sources import read_frames
 
-STREAMS = ["commands", "shapes", "digits", "taught", "extended", "by_sight"]
+STREAMS = ["motion", "shapes", "digits", "taught", "extended", "by_sight"]
 PAPERS = [each for each in Architecture if each is not Architecture.STREAM]
 
 
@@ -47,7 +47,9 @@ def file(request):
     name = request.param
     if name in PAPERS:
         return read_model_file(request.getfixturevalue("paper_model")(name))
-    return read_model_file(name if name in STREAMS[:3] else request.getfixturevalue(name))
+    if name in (*BUILT_IN_MODELS, "motion"):
+        return read_model_file(MOTION if name == "motion" else name)
+    return read_model_file(request.getfixturevalue(name))
 
 
 @pytest.fixture
@@ -96,6 +98,7 @@ def test_torch_on_the_whole_clip_agrees_with_onnx(file, clip, backbone):
     assert sum(scores.values()) == pytest.approx(1, abs=1e-3)
 
 
+@pytest.mark.parametrize("file", [*STREAMS, *PAPERS, "commands", "poses"], indirect=True)
 def test_frame_by_frame_agrees_with_the_whole_clip(file, clip):
     model = handflow.load(file.path)
     stream = model.stream()
@@ -105,6 +108,7 @@ def test_frame_by_frame_agrees_with_the_whole_clip(file, clip):
     assert events == list(model.watch_frames(frames))
 
 
+@pytest.mark.parametrize("file", [*STREAMS, *PAPERS, "commands", "poses"], indirect=True)
 def test_the_export_describes_its_graphs(file, tmp_path):
     assert cli("export", file.path, "--out", tmp_path).exit_code == 0
     description = json.loads((tmp_path / "model.json").read_text())

@@ -119,7 +119,7 @@ def works_or_is_refused(path):
 @seeded(100)
 @given(st.data())
 def test_a_corrupt_file_is_refused_or_whole(folder, data):
-    path, whole = folder / "a.handflow", read_model_file("commands")
+    path, whole = folder / "a.handflow", read_model_file(BUILT_IN)
     path.write_bytes(data.draw(spoilt(BUILT_IN.read_bytes())))
     if works_or_is_refused(path):
         file = read_model_file(path)
@@ -131,7 +131,7 @@ def test_a_corrupt_file_is_refused_or_whole(folder, data):
 @seeded(30)
 @given(st.data())
 def test_a_corrupt_graph_in_a_sound_archive_is_refused_or_runs(folder, data):
-    works_or_is_refused(altered(folder / "a.handflow", data.draw(spoilt(read_model_file("commands").graphs["step"]))))
+    works_or_is_refused(altered(folder / "a.handflow", data.draw(spoilt(read_model_file(BUILT_IN).graphs["step"]))))
 
 
 @seeded(40)

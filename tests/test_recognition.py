@@ -14,7 +14,7 @@ from handflow.simulate.camera import FACING_SHOTS, Shot
 from handflow.simulate.chance import Chance
 from handflow.simulate.render import render
 from handflow.simulate.scenes import Stage, idle
-from handflow.terms import BUILT_IN_MODELS
+from handflow.terms import BUILT_IN_MODELS, VOCABULARIES
 from handflow.video.frame import Frame
 from handflow.video.sources import read_frames
 
@@ -27,7 +27,7 @@ def classified(model, frames):
     return model.classify_frames(Frame(seconds, lambda image=image: image) for image, seconds in frames).label
 
 
-@pytest.mark.parametrize("name", BUILT_IN_MODELS)
+@pytest.mark.parametrize("name", VOCABULARIES)
 def test_every_gesture_is_known_near_and_far(name):
     model, right = handflow.load(name), {}
     for index, label in enumerate(each for each in model.labels if each not in ("push", "pull")):

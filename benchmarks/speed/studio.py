@@ -15,10 +15,9 @@ import numpy as np
 from websockets.sync.client import connect
 
 import handflow
-from handflow.simulate.clips import frames_of
-from handflow.terms import View
 from handflow.video.folders import decode_picture
-from handflow.workflows.demo import performance
+from handflow.video.sources import read_frames
+from handflow.workflows.demo import CLIP
 from speed import baselines
 from speed.clock import Row, compared, program
 from speed.inputs import GESTURES, RATE, SIZES
@@ -127,7 +126,7 @@ def browser(inputs):
         print("Chromium is not installed, so the browser is not timed.", file=sys.stderr)
         return
     seconds, folder = 2 if inputs.quick else 10, inputs.folder()
-    images = [frame.image for frame in frames_of(performance(), View.FACING, 480)]
+    images = [frame.image for frame in read_frames(CLIP)]
     camera, size = write_camera_file(folder / "camera.y4m", images), {"width": 1180, "height": 800}
     with running_studio(folder / "gestures") as server, browser_page(camera, viewport=size) as page:
         page.goto(server.link)

@@ -23,7 +23,7 @@ def demo(
     from handflow.workflows import demo as workflow
 
     with Failures():
-        show(f"Rendering a person who makes: {', '.join(workflow.PROGRAMME)}")
+        show(f"Watching a rendered person who makes: {', '.join(workflow.PROGRAMME)}")
         for event in workflow.demo(out):
             show(event_line(event))
         show(f"The annotated video is {out}")

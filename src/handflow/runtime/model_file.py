@@ -20,6 +20,7 @@ from handflow.terms import BUILT_IN_MODELS, MOST_GESTURES, NONE, SENSITIVITY, Ar
 
 SUFFIX = ".handflow"
 BUILT_IN_FOLDER = Path(__file__).parent.parent / "models"
+MOTION = BUILT_IN_FOLDER / f"motion{SUFFIX}"  # The motion stream of `commands` by itself, which teaching builds on.
 FORMAT = 2  # Models that follow hands. The others are still written in format 1.
 MOST_UNPACKED_BYTES, MOST_MANIFEST_BYTES = 2**31, 2**24
 # Weights hardly compress, so a file that swells much further is built to fill the memory.

@@ -31,7 +31,7 @@ def export(model: str, out: Path, int8: bool, calibration: Path | None, view: Vi
     graphs = _quantised(file, _clips(calibration), view) if int8 else file.graphs
     contents = {out / f"{name}.onnx": graph for name, graph in graphs.items()}
     description = file.manifest.description | {
-        "precision": "int8" if int8 else "float32",
+        "precision": "int8" if int8 else "mixed" if "detector" in graphs else "float32",
         "graphs": {path.name: Graph(graph).signature for path, graph in contents.items()},
         "sha256": {path.name: hashlib.sha256(graph).hexdigest() for path, graph in contents.items()},
     }
@@ -39,7 +39,7 @@ def export(model: str, out: Path, int8: bool, calibration: Path | None, view: Vi
     written = [*contents, out / DESCRIPTION]
     if int8:
         written.append(out / f"{file.path.stem}-int8{SUFFIX}")
-        write_model_file(written[-1], file.manifest, graphs, file.weights())
+        write_model_file(written[-1], file.manifest, graphs, b"" if "detector" in graphs else file.weights())
     return written
 
 
@@ -86,4 +86,6 @@ def _quantised(file: ModelFile, clips: Iterable[Iterable[Frame]], view: View) ->
     model = Model(file, open_graph=lambda content, threads: recorders[content])
     for frames in clips:
         model.classify_frames(frames, view)
-    return {name: quantised(graph, recorders[graph].inputs) for name, graph in file.graphs.items()}
+    # Of the networks that follow hands, the convolutional ones are in 8 bits already, and the head is recurrent.
+    wanted = {name: graph for name, graph in file.graphs.items() if name in ("step", "look", "clip")}
+    return file.graphs | {name: quantised(graph, recorders[graph].inputs) for name, graph in wanted.items()}

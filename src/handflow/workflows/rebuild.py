@@ -1,4 +1,4 @@
-"""Train the built-in models from nothing but the simulator."""
+"""Train the motion stream, `shapes` and `digits`, from nothing but the 2D simulator."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -11,7 +11,7 @@ from handflow.datasets.cache import code_digest
 from handflow.networks.step import StreamStep, Teaching
 from handflow.networks.stream import GestureHead
 from handflow.parallel import in_processes
-from handflow.runtime.model_file import SUFFIX
+from handflow.runtime.model_file import MOTION, SUFFIX
 from handflow.simulate.corpus import Shard, Take
 from handflow.simulate.gestures import vocabulary
 from handflow.simulate.invention import INVENTED
@@ -123,7 +123,7 @@ def save_models(lesson: BuiltInLesson, out: Path) -> None:
         teaching = Teaching(gestures, adds=False)
         teaching.head = cast(GestureHead, lesson.heads[name])
         write_stream_model(
-            out / f"{name}{SUFFIX}",
+            out / (MOTION.name if name == "commands" else f"{name}{SUFFIX}"),
             StreamStep(lesson.encoder, [teaching]),
             dict.fromkeys(gestures, THRESHOLD) | (COMMAND_THRESHOLDS if name == "commands" else {}),
             [gesture.label for gesture in vocabulary(name) if gesture.cycles],

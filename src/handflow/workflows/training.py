@@ -17,7 +17,7 @@ from handflow.files import check_writable
 from handflow.papers.recipes import recipe_for
 from handflow.papers.settings import Recipe
 from handflow.runtime.model import built_in_detector, read_usable
-from handflow.runtime.model_file import SUFFIX, ModelFile
+from handflow.runtime.model_file import MOTION, SUFFIX, ModelFile
 from handflow.simulate.given_paths import read_paths
 from handflow.teaching.examples import held_picture
 from handflow.teaching.poses import teach_poses
@@ -172,7 +172,7 @@ def _held_hands(clips: Sequence[Clip], request: Request, base: ModelFile | None,
 def _base(request: Request) -> ModelFile | None:
     if request.base is None:
         return None
-    base = read_usable(request.base)
+    base = read_usable(MOTION if request.base == "commands" else request.base)
     if base.manifest.architecture is not Architecture.STREAM and "classifier" not in base.graphs:
         raise HandflowError(f"{base.path}: is a {base.manifest.architecture} model, and --from needs a stream model")
     return base

@@ -10,7 +10,8 @@ from handflow.runtime.hands.tracks import Track
 
 LASTING_SCORE = 0.25  # Above this, a gesture that has fired is still going on.
 QUIET_SECONDS = 0.35  # No hand makes two gestures faster than this.
-BRIEFEST_LULL_SECONDS = 0.15
+BRIEFEST_LULL_SECONDS = 0.3
+NEAR_PALMS = 4  # A track that starts this near another may be the same hand, found again.
 
 
 @dataclass
@@ -34,7 +35,7 @@ class EventDecoder:
     def fires(self, track: Track, scores: Mapping[str, float], seconds: float) -> str | None:
         """`scores` need not hold labels that are under LASTING_SCORE and under their threshold."""
         self._ongoing = [each for each in self._ongoing if seconds - each.scored <= self._memory_seconds(each.label)]
-        theirs = [each for each in self._ongoing if each.track is track or each.track.shares_a_body_with(track)]
+        theirs = [each for each in self._ongoing if _are_one_person_s(each.track, track)]
         for each in theirs:
             if scores.get(each.label, 0) > min(LASTING_SCORE, self._thresholds[each.label] / 2):
                 each.scored = seconds
@@ -54,6 +55,11 @@ class EventDecoder:
 
     def _memory_seconds(self, label: str) -> float:
         return self._lulls.get(label, BRIEFEST_LULL_SECONDS)
+
+
+def _are_one_person_s(first: Track, second: Track) -> bool:
+    is_near = abs(first.place - second.place) < NEAR_PALMS * min(first.size, second.size)
+    return is_near or first.shares_a_body_with(second)
 
 
 def _heading(track: Track) -> complex:

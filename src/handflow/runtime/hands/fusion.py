@@ -1,4 +1,4 @@
-"""Two opinions on each movement: the event head's, from a hand's track, and the motion stream's, from the whole picture.
+"""Two opinions on a movement: the event head's, from a hand's track, and the motion stream's, from the picture.
 
 They err in different ways. The motion stream sees blurred and far hands, but takes a cat for one, and misses small
 strokes. Their log odds are added, so a gesture fires when both lean towards it, or when one is sure.

@@ -18,6 +18,7 @@ from handflow.runtime.hands.photos import hands_in
 from handflow.runtime.hands.readers import HandScores, MovementReader, PoseReader, Reader, look_at
 from handflow.runtime.hands.tracks import OBSERVED, Track
 from handflow.runtime.model_file import Manifest
+from handflow.runtime.runners import StepRunner
 from handflow.terms import View
 from handflow.video.frame import Frame
 
@@ -37,6 +38,8 @@ class HandModel:
         self.manifest, self.detector = manifest, graphs["detector"]
         self._head, self.classifier = graphs.get("head"), graphs.get("classifier")
         self._motion = graphs.get("step")
+        if self._motion:
+            StepRunner(manifest, {"step": contents["step"]}, open_graph)  # It checks the graph.
         (detections,) = self.detector.run(np.zeros((2, HEIGHT, WIDTH, 3), np.uint8))
         if self._head:
             scores, timing, state = self._head.run(

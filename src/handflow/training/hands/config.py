@@ -25,7 +25,7 @@ class Recipe:
     # The head learns from traced scenes first, since they are a hundred times cheaper than rendered ones.
     traced_scenes: int = 20_000
     first_head: Training = Training(steps=2_500, batch=40, rate=4e-3, second_share=0.5)
-    rendered_scenes: int = 400
+    rendered_scenes: int = 300
     head: Training = Training(steps=500, batch=40, rate=1e-3, second_share=0.85)
-    held_out_scenes: int = 100
+    held_out_scenes: int = 200
     false_events_an_hour: float = 30  # In those scenes. It sets the threshold.

@@ -7,7 +7,7 @@ import numpy as np
 from handflow.files import replacing
 from handflow.runtime.graph import Graph
 from handflow.runtime.hands.session import HandModel
-from handflow.runtime.model_file import FORMAT, SUFFIX, Manifest, write_model_file
+from handflow.runtime.model_file import FORMAT, MOTION, SUFFIX, Manifest, read_model_file, write_model_file
 from handflow.simulate.gestures import CIRCLES, WAVE
 from handflow.teaching.poses import OTHER_SHAPES
 from handflow.terms import NONE, POSES
@@ -23,20 +23,22 @@ SHIPPED_SHAPES = 1500  # Hands of every shape, which teaching tells a user's pos
 
 
 def write_commands(stages: Stages, out: Path) -> None:
-    head, sequences = stages.head(), joined([read_shard(path) for path in stages.held_out_tracks()])
-    threshold, doubling_logit = calibration.of_head(Graph(head), sequences, stages.recipe.false_events_an_hour)
-    circles = [gesture.label for gesture in CIRCLES]
+    motion, circles = read_model_file(MOTION), [gesture.label for gesture in CIRCLES]
+    graphs = {"detector": stages.detector(), "head": stages.head(), **motion.graphs}
     manifest = Manifest(
         format=FORMAT,
         architecture="hands",
         inputs=HandModel.INPUTS,
         labels=LABELS,
-        thresholds=dict.fromkeys(LABELS[1:], threshold),
+        thresholds=dict.fromkeys(LABELS[1:], 0.5),
         repeating=circles,
         lulls={WAVE.label: WAVE_LULL_SECONDS} | dict.fromkeys(circles, CIRCLE_LULL_SECONDS),
-        doubling_logit=doubling_logit,
+        paths=motion.manifest.paths,
     )
-    write_model_file(out / f"commands{SUFFIX}", manifest, {"detector": stages.detector(), "head": head})
+    scenes = joined([read_shard(path) for path in stages.false_scores(manifest, graphs)])
+    threshold, doubling_logit = calibration.of_commands(scenes, stages.recipe.false_events_an_hour)
+    calibrated = {"thresholds": dict.fromkeys(LABELS[1:], threshold), "doubling_logit": doubling_logit}
+    write_model_file(out / f"commands{SUFFIX}", manifest.model_copy(update=calibrated), graphs)
 
 
 def write_poses(stages: Stages, out: Path) -> None:

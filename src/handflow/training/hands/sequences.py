@@ -46,8 +46,8 @@ SHAPE_ERRORS = np.array(
 )
 
 
-def rendered_sequences(renderer: Renderer, detector: Graph, chance: Chance) -> Arrays:
-    scene = _scene(chance)
+def filmed(renderer: Renderer, scene: RiggedScene, chance: Chance) -> tuple[Iterator[Frame], Floats]:
+    """The frames that some camera gives, and when each one's picture was taken."""
     sensor = _sensor(scene, chance)
     shown, taken = sensor.schedule(scene.seconds, chance)
     height, sway = chance.pick(HEIGHTS[scene.camera.shot]), sensor.sway(taken, chance)
@@ -55,12 +55,13 @@ def rendered_sequences(renderer: Renderer, detector: Graph, chance: Chance) -> A
     width = 4 * round(height * scene.camera.aspect / 4)
     frames = renderer.render(scene, Shots(taken, sensor.exposure_seconds, windows, width, height, supersampling=1))
     recorded = replace(sensor, roll=1).record((each[..., :3].copy() for each in frames), shown, 0 * sway, chance)
-    follower = HandFollower(detector)
-    steps = (
-        (index, follower.tracker)
-        for index, (seconds, picture) in enumerate(zip(shown.tolist(), recorded, strict=True))
-        if follower.step(Frame(seconds, picture.view))
-    )
+    return (Frame(seconds, picture.view) for seconds, picture in zip(shown.tolist(), recorded, strict=True)), taken
+
+
+def rendered_sequences(renderer: Renderer, detector: Graph, chance: Chance) -> Arrays:
+    scene, follower = _scene(chance), HandFollower(detector)
+    frames, taken = filmed(renderer, scene, chance)
+    steps = ((index, follower.tracker) for index, frame in enumerate(frames) if follower.step(frame))
     return _sequences(scene, _truth(scene, taken), steps, chance)
 
 
@@ -156,7 +157,6 @@ def _sequences(scene: RiggedScene, truth: Floats, steps: Iterator[tuple[int, Tra
             np.float16
         ),
         "targets": np.concatenate([np.zeros((0, 4)), *(target for _, target in kept)]).astype(np.float16),
-        "seconds": np.array([scene.seconds]),
     }
 
 

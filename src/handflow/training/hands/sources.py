@@ -6,10 +6,11 @@ from pathlib import Path
 
 from handflow.arrays import Arrays
 from handflow.runtime.graph import Graph
+from handflow.runtime.model import Model
 from handflow.simulate.chance import Chance
 from handflow.simulate.rigged.photos import Photos
 from handflow.simulate.rigged.renderer import renderer_of
-from handflow.training.hands import crops, photo_pairs, rendered_pairs, sequences
+from handflow.training.hands import calibration, crops, photo_pairs, rendered_pairs, sequences
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,9 @@ class Sources:
 
     def rendered_sequences(self, chance: Chance) -> Arrays:
         return sequences.rendered_sequences(renderer_of(self.rig, self.photos), _opened(self.detector), chance)
+
+    def false_scores(self, model: Model, chance: Chance) -> Arrays:
+        return calibration.false_scores(renderer_of(self.rig, self.photos), model, chance)
 
 
 @cache

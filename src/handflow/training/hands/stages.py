@@ -1,7 +1,8 @@
 """The stages of the recipe. Each leaves its result in the work folder, and is skipped once that is there."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -13,6 +14,8 @@ from handflow.networks.event_head import LAYERS, MEMORY
 from handflow.runtime.graph import SIGNATURES
 from handflow.runtime.hands.detections import CROP_PIXELS, HEIGHT, MOST_HANDS, WIDTH
 from handflow.runtime.hands.tracks import OBSERVED
+from handflow.runtime.model import load
+from handflow.runtime.model_file import Manifest, write_model_file
 from handflow.simulate.rigged.photos import Photos
 from handflow.simulate.rigged.rig import build_rig
 from handflow.terms import Progress
@@ -57,9 +60,10 @@ class Stages:
         self.detector()
         return self.shards("rendered-tracks", self.sources.rendered_sequences, self.recipe.rendered_scenes, 25)
 
-    def held_out_tracks(self) -> list[Path]:
-        self.detector()
-        return self.shards("held-out-tracks", self.sources.rendered_sequences, self.recipe.held_out_scenes, 25)
+    def false_scores(self, manifest: Manifest, graphs: Mapping[str, bytes]) -> list[Path]:
+        write_model_file(trial := self._work / "trial.handflow", manifest, graphs)
+        make = partial(self.sources.false_scores, load(trial))
+        return self.shards("false-scores", make, self.recipe.held_out_scenes, 10)
 
     def held_out_crops(self) -> list[Path]:
         return self.shards("held-out-crops", self.sources.rendered_crops, self.recipe.held_out_crop_scenes, 25)

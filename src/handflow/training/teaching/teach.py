@@ -14,7 +14,7 @@ from handflow.errors import HandflowError
 from handflow.motion.paths import distances
 from handflow.networks.finder import StrokeFinder
 from handflow.networks.step import StreamStep, Teaching
-from handflow.runtime.model_file import ModelFile, read_model_file
+from handflow.runtime.model_file import MOTION, ModelFile, read_model_file
 from handflow.simulate.chance import Chance
 from handflow.terms import NONE
 from handflow.training.export import read_stream_step, write_stream_model
@@ -49,7 +49,7 @@ class Wishes:
 
 
 def teach(job: Job, wishes: Wishes, out: Path) -> Outcome:
-    kit, built_in, base = read_kit(), read_stream_step(read_model_file("commands")), wishes.base
+    kit, built_in, base = read_kit(), read_stream_step(read_model_file(MOTION)), wishes.base
     earlier = _earlier_teachings(base, built_in) if base else []
     known = {label: [np.array(way) for way in ways] for label, ways in base.manifest.paths.items()} if base else {}
 

@@ -17,7 +17,7 @@ from handflow.motion.pictures import grey
 from handflow.motion.variation import Variation
 from handflow.runtime.followers import AppearanceFollower, Reading, StepFollower, read_through
 from handflow.runtime.graph import Graph
-from handflow.runtime.model_file import read_model_file
+from handflow.runtime.model_file import MOTION, read_model_file
 from handflow.simulate.chance import Chance
 from handflow.simulate.corpus import SPAN, Take, film
 from handflow.simulate.gestures import Gesture
@@ -166,7 +166,7 @@ def _follower(flip: bool) -> StepFollower:
 @cache
 def _encoder() -> tuple[Graph, str]:
     """The built-in models share one. It comes with its digest."""
-    file = read_model_file("commands")
+    file = read_model_file(MOTION)
     return Graph(file.graphs["step"]), content_digest(file.path)
 
 
