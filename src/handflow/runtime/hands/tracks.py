@@ -9,7 +9,7 @@ from handflow.arrays import Floats
 from handflow.runtime.hands import detections as columns
 from handflow.runtime.hands.detections import COLUMNS, MOST_HANDS
 
-CONTINUING_SCORE, STARTING_SCORE, REPORTED_SCORE = 0.12, 0.27, 0.42
+CONTINUING_SCORE, STARTING_SCORE, REPORTED_SCORE = 0.12, 0.27, 0.28
 REPORTED_SECONDS, KEPT_SECONDS = 0.2, 1.2  # After a hand was last seen.
 LONGEST_STEP_SECONDS = 0.2
 HANGING = 0.45  # Of a hand's axis, downwards.

@@ -43,7 +43,7 @@ def of_classifier(classifier: Graph, crops: Arrays, false_share: float) -> Calib
 
 
 def _allowing(peaks: Floats, count: float) -> Calibration:
-    ranked = np.clip(np.sort(np.append(peaks, 0))[::-1], 0.02, 0.999)
+    ranked = np.clip(np.sort(np.pad(peaks, (0, 1)))[::-1], 0.02, 0.999)
     strict, usual, loose = np.interp(
         [count / 2, count, 2 * count], np.arange(len(ranked)), np.log(ranked / (1 - ranked))
     )

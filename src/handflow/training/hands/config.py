@@ -21,11 +21,11 @@ class Recipe:
     photo_crops: int = 6_000
     poses: Training = Training(steps=6_000, batch=64, rate=3e-3, second_share=0.25)
     held_out_crop_scenes: int = 200
-    false_pose_share: float = 0.02  # Of held-out hands that show no pose. It sets the threshold.
+    false_pose_share: float = 0.05  # Of held-out hands that show no pose. It sets the threshold.
     # The head learns from traced scenes first, since they are a hundred times cheaper than rendered ones.
     traced_scenes: int = 20_000
     first_head: Training = Training(steps=2_500, batch=40, rate=4e-3, second_share=0.5)
     rendered_scenes: int = 300
     head: Training = Training(steps=500, batch=40, rate=1e-3, second_share=0.85)
-    held_out_scenes: int = 200
-    false_events_an_hour: float = 30  # In those scenes. It sets the threshold.
+    held_out_scenes: int = 120
+    false_events_an_hour: float = 60  # In those scenes, where someone is always busy. It sets the threshold.
