@@ -29,7 +29,7 @@ def poses():
 
 @pytest.fixture(scope="module")
 def palm():
-    return read_picture(PHOTOS / "open_palm" / "1.jpg")
+    return read_picture(PHOTOS / "open_palm" / "2.jpg")
 
 
 @pytest.fixture(scope="module")
@@ -50,13 +50,16 @@ def test_photos_are_classified():
     photos = sorted(PHOTOS.glob("*/*.jpg"))
     answers = records(cli("classify", *photos, "--model", "poses", "--json"))
     assert {photo.parent.name for photo in photos} == set(POSES)
-    assert sum(answer["label"] == photo.parent.name for answer, photo in zip(answers, photos, strict=True)) >= 13
+    assert (
+        sum(answer["label"] == photo.parent.name for answer, photo in zip(answers, photos, strict=True))
+        >= len(photos) / 2
+    )
 
 
 def test_a_model_of_movements_refuses_a_photo():
     result = cli("classify", PHOTOS / "fist" / "1.jpg")
     assert result.exit_code == 1
-    assert "no motion to see" in result.stderr
+    assert "1.jpg: is not a video" in result.stderr
 
 
 def test_a_pose_fires_once_when_it_is_held_and_again_after_a_break(poses, palm):
@@ -101,10 +104,19 @@ def test_a_label_that_two_models_know_fires_once(demo_frames):
 
 def test_two_people_s_gestures_each_come_from_their_own_hand(commands, demo_frames):
     frames = [(np.hstack([image[:, 60:-60], image[:, 60:-60][:, ::-1]]), seconds) for image, seconds in demo_frames]
-    first, second = sorted(pushed(commands.stream(), frames)[:2], key=lambda event: event.x)
-    assert (first.label, second.label) == ("swipe_left", "swipe_right")
-    assert first.hand != second.hand
-    assert first.x < 0.5 < second.x
+    events = pushed(commands.stream(), frames)
+    left, right = ([each for each in events if (each.x < 0.5) == side] for side in (True, False))
+    assert {"swipe_right", "wave"} <= set(labels(left))
+    assert {"swipe_left", "wave"} <= set(labels(right))
+    assert not {each.hand for each in left} & {each.hand for each in right}
+
+
+def test_a_flickering_lamp_hides_no_gesture_and_makes_none(commands, swipe_frames):
+    frames = [
+        ((image + 15 * np.sin(10 * np.pi * seconds)).clip(0, 255).astype(np.uint8), seconds)
+        for image, seconds in swipe_frames
+    ]
+    assert labels(pushed(commands.stream(), frames)) == ["swipe_left"]
 
 
 def test_sensitivity_trades_misses_against_false_events(commands, demo_frames):

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from handflow.arrays import Floats
+from handflow.motion.flicker import Flicker
 from handflow.runtime.followers import Reading, StepFollower
 from handflow.runtime.hands.following import HandFollower
 from handflow.runtime.hands.readers import HandScores, MovementReader
@@ -29,7 +30,7 @@ def log_odds(scores: Floats) -> Floats:
 
 class FusedReader:
     def __init__(self, head: MovementReader, motion: StepFollower) -> None:
-        self._head, self._motion = head, motion
+        self._head, self._motion, self._flicker = head, motion, Flicker()
         self._seen: Floats | float = DOUBT
         self._timing: Reading | None = None
         self._followed: dict[Track, tuple[Floats | float, float]] = {}  # Each track's log odds, and its travel.
@@ -37,7 +38,7 @@ class FusedReader:
     def read(self, follower: HandFollower, frame: Frame | None) -> Iterator[HandScores]:
         elapsed = follower.tracker.elapsed
         self._seen = np.maximum(self._seen - FADING_A_SECOND * elapsed, DOUBT)
-        if reading := self._motion.read(frame) if frame else self._motion.hold():
+        if reading := self._motion.read(self._flicker.removed(frame)) if frame else self._motion.hold():
             self._seen, self._timing = np.maximum(self._seen, log_odds(reading.event)), reading
         reads, before = list(self._head.read(follower, frame)), self._followed
         self._followed = {}
