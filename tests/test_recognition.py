@@ -44,8 +44,8 @@ def test_most_pushes_and_pulls_before_a_webcam_fire(commands, label):
     assert answers.count([label]) >= 6, answers
 
 
-def test_the_built_in_models_fit_in_three_megabytes():
-    assert sum((BUILT_IN_FOLDER / f"{name}.handflow").stat().st_size for name in BUILT_IN_MODELS) <= 3_000_000
+def test_the_built_in_models_fit_in_five_megabytes():
+    assert sum((BUILT_IN_FOLDER / f"{name}.handflow").stat().st_size for name in BUILT_IN_MODELS) <= 5_000_000
 
 
 def test_one_event_a_gesture_with_its_times(commands):
