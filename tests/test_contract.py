@@ -127,9 +127,9 @@ def test_the_manual_s_example_runs_the_export(swipe_clip, tmp_path):
     assert subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True) == "swipe_left\n"
 
 
-@pytest.mark.parametrize("file", ["commands", "by_sight", Architecture.C3D_OFMT], indirect=True)
+@pytest.mark.parametrize("file", ["motion", "by_sight", Architecture.C3D_OFMT], indirect=True)
 def test_int8_gives_the_same_answer(file, clip, patterns, tmp_path):
-    calibration = [] if file.path.stem == "commands" else ["--calibrate", patterns]
+    calibration = [] if file.path.stem == "motion" else ["--calibrate", patterns]
     assert cli("export", file.path, "--out", tmp_path, "--int8", *calibration).exit_code == 0
     exact, rounded = (
         records(cli("classify", clip, "-m", m, "--json"))[0] for m in (file.path, *tmp_path.glob("*-int8.handflow"))

@@ -28,8 +28,8 @@ def poses():
 
 
 @pytest.fixture(scope="module")
-def palm():
-    return read_picture(PHOTOS / "open_palm" / "2.jpg")
+def shown_hand():
+    return read_picture(PHOTOS / "love_you" / "1.jpg")
 
 
 @pytest.fixture(scope="module")
@@ -62,24 +62,24 @@ def test_a_model_of_movements_refuses_a_photo():
     assert "1.jpg: is not a video" in result.stderr
 
 
-def test_a_pose_fires_once_when_it_is_held_and_again_after_a_break(poses, palm):
-    empty = np.full_like(palm, 120)
-    first, second = pushed(poses.stream(), shown((empty, 1), (palm, 4), (empty, 2), (palm, 2)))
-    assert first.label == second.label == "open_palm"
+def test_a_pose_fires_once_when_it_is_held_and_again_after_a_break(poses, shown_hand):
+    empty = np.full_like(shown_hand, 120)
+    first, second = pushed(poses.stream(), shown((empty, 1), (shown_hand, 4), (empty, 2), (shown_hand, 2)))
+    assert first.label == second.label == "love_you"
     assert 1.35 < first.at < 1.8
     assert (first.x, first.y) == pytest.approx((0.5, 0.5), abs=0.1)
     assert first.hand != second.hand
 
 
-def test_a_glimpse_of_a_pose_does_not_fire(poses, palm):
-    empty = np.full_like(palm, 120)
-    assert pushed(poses.stream(), shown((empty, 1), (palm, 0.25), (empty, 1))) == []
+def test_a_glimpse_of_a_pose_does_not_fire(poses, shown_hand):
+    empty = np.full_like(shown_hand, 120)
+    assert pushed(poses.stream(), shown((empty, 1), (shown_hand, 0.25), (empty, 1))) == []
 
 
 @pytest.mark.parametrize("model", ["commands", "shapes"])
 @pytest.mark.parametrize("view", ["facing", "mirror"])
-def test_a_still_hand_is_reported_where_it_is_in_the_frame(palm, model, view, tmp_path):
-    video = write_video(tmp_path / "still.mp4", shown((palm[:, 64:], 2)))
+def test_a_still_hand_is_reported_where_it_is_in_the_frame(shown_hand, model, view, tmp_path):
+    video = write_video(tmp_path / "still.mp4", shown((shown_hand[:, 64:], 2)))
     steps = records(cli("watch", video, "--hands", "--json", "--model", model, "--view", view))
     assert len(steps) > 10
     nearest = [min(step["hands"], key=lambda hand: abs(hand["y"] - 0.5)) for step in steps[2:]]
@@ -111,6 +111,20 @@ def test_two_people_s_gestures_each_come_from_their_own_hand(commands, demo_fram
     assert not {each.hand for each in left} & {each.hand for each in right}
 
 
+@pytest.mark.parametrize(("every", "view"), [(2, "facing"), (1, "mirror")])
+def test_the_frame_rate_and_a_mirror_change_little(commands, demo_frames, every, view):
+    frames = [(image[:, :: -1 if view == "mirror" else 1], 1.8e9 + seconds) for image, seconds in demo_frames[::every]]
+    fired = labels(pushed(commands.stream(view), frames))
+    assert len(set(fired) & set(PROGRAMME)) >= len(PROGRAMME) - 1
+    assert len(fired) <= len(PROGRAMME)
+
+
+def test_a_break_in_the_video_does_not_repeat_a_gesture(commands, swipe_frames):
+    (event,) = pushed(commands.stream(), swipe_frames)
+    frames = [(image, seconds + 1.1 * (seconds > event.at)) for image, seconds in swipe_frames]
+    assert labels(pushed(commands.stream(), frames)).count("swipe_left") == 1
+
+
 def test_a_flickering_lamp_hides_no_gesture_and_makes_none(commands, swipe_frames):
     frames = [
         ((image + 15 * np.sin(10 * np.pi * seconds)).clip(0, 255).astype(np.uint8), seconds)
@@ -135,12 +149,12 @@ def test_a_wrong_sensitivity_is_refused(commands, sensitivity):
 @pytest.fixture(scope="module")
 def examples(tmp_path_factory):
     folder = tmp_path_factory.mktemp("poses")
-    for name, pose in (("stop", "open_palm"), ("two", "victory"), ("bad", "thumb_down")):
+    for name, pose in (("one", "love_you"), ("palm", "open_palm"), ("bad", "thumb_down")):
         shutil.copytree(PHOTOS / pose, folder / name)
     return folder
 
 
-def test_poses_are_taught_from_photos_without_torch_and_work_for_the_other_hand(examples, palm, tmp_path):
+def test_poses_are_taught_from_photos_without_torch_and_work_for_the_other_hand(examples, shown_hand, tmp_path):
     program = """import sys; sys.modules["torch"] = None
 from handflow.cli.app import app; app()"""
     out = tmp_path / "mine.handflow"
@@ -148,29 +162,38 @@ from handflow.cli.app import app; app()"""
     assert done.returncode == 0, done.stderr
     model = handflow.load(out)
     assert handflow.evaluate(model, examples).accuracy == 1
-    assert labels(pushed(model.stream(), shown((palm[:, ::-1], 2)))) == ["stop"]
+    assert labels(pushed(model.stream(), shown((shown_hand[:, ::-1], 2)))) == ["one"]
     assert pushed(model.stream(), shown((read_picture(PHOTOS / "thumb_up" / "1.jpg"), 2))) == []
 
 
-def test_a_pose_is_added_to_the_built_in_ones_from_a_clip_in_memory(palm, tmp_path):
+def test_a_pose_is_added_to_the_built_in_ones_from_a_clip_in_memory(shown_hand, tmp_path):
     stages = []
     model = handflow.train(
-        {"stop": [[palm] * 20]}, tmp_path / "m.handflow", base="poses", progress=lambda stage, *_: stages.append(stage)
+        {"one": [[shown_hand] * 20]},
+        tmp_path / "m.handflow",
+        base="poses",
+        progress=lambda stage, *_: stages.append(stage),
     )
-    assert model.labels == (*POSES, "stop")
+    assert model.labels == (*POSES, "one")
     assert stages
-    report = handflow.evaluate(model, {"stop": [palm], "thumb_down": [read_picture(PHOTOS / "thumb_down" / "1.jpg")]})
+    report = handflow.evaluate(
+        model, {"one": [shown_hand], "thumb_down": [read_picture(PHOTOS / "thumb_down" / "1.jpg")]}
+    )
     assert (report.clips, report.accuracy) == (2, 1)
 
 
-def test_teaching_says_what_is_wrong_with_its_examples(palm, demo_frames, tmp_path):
+def test_teaching_says_what_is_wrong_with_its_examples(shown_hand, demo_frames, tmp_path):
     out, swipe = tmp_path / "m.handflow", [image for image, _ in demo_frames[:60]]
     for data, base, cause in [
-        ({"stop": [palm], "wall": [np.full_like(palm, 120)]}, None, "no hand was found in the examples of wall"),
-        ({"stop": [palm], "swipe": [swipe]}, None, "poses and movements cannot be in one model"),
-        ({"stop": [palm]}, "commands", "poses and movements cannot be in one model"),
-        ({"fist": [palm]}, "poses", "already knows fist"),
-        ({"stop": [palm.astype(float)]}, None, "must be a uint8"),
+        (
+            {"one": [shown_hand], "wall": [np.full_like(shown_hand, 120)]},
+            None,
+            "no hand was found in the examples of wall",
+        ),
+        ({"one": [shown_hand], "swipe": [swipe]}, None, "poses and movements cannot be in one model"),
+        ({"one": [shown_hand]}, "commands", "poses and movements cannot be in one model"),
+        ({"fist": [shown_hand]}, "poses", "already knows fist"),
+        ({"one": [shown_hand.astype(float)]}, None, "must be a uint8"),
         ({}, None, "no examples"),
     ]:
         with pytest.raises(HandflowError, match=cause):

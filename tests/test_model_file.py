@@ -20,7 +20,7 @@ def test_a_model_loads_by_path_with_its_own_labels(tmp_path, commands, swipe_cli
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
-        ({"format": 2}, "from a newer handflow"),
+        ({"format": 3}, "from a newer handflow"),
         ({"inputs": "other"}, "needs the preprocessing 'other'"),
         ({"labels": ["a", "b"]}, "is damaged"),
         ({"labels": ["none", "a"]}, "is damaged"),

@@ -19,8 +19,6 @@ def read_class_folders(data: Path) -> list[Clip]:
     splits = {folder: SPLIT_NAMES.get(folded(folder.name)) for folder in subfolders(data)}
     # A gesture may be called "train" or "test". Then it has clips where a split has classes.
     under_splits = [clip for folder, split in splits.items() if split for clip in _classes(folder, split, clips_in)]
-    if not under_splits and len(splits) > 1 and all(splits.values()):
-        under_splits = [clip for folder, split in splits.items() for clip in _classes(folder, split, _examples_in)]
     return under_splits or _classes(data, None, _examples_in)
 
 

@@ -92,11 +92,11 @@ class ModelFile:
             return _member(archive, _WEIGHTS)
 
 
-def write_model_file(path: Path, manifest: Manifest, graphs: Mapping[str, bytes], weights: bytes = b"") -> None:
+def write_model_file(path: Path, manifest: Manifest, graphs: Mapping[str, bytes], weights: bytes | None = None) -> None:
     members = {
         _MANIFEST: manifest.model_dump_json().encode(),
         **{f"{name}.onnx": graph for name, graph in graphs.items()},
-        **({_WEIGHTS: weights} if weights else {}),
+        **({_WEIGHTS: weights} if weights is not None else {}),
     }
     with replacing(path, durable=True) as draft, zipfile.ZipFile(draft, "w") as archive:
         for name, content in members.items():

@@ -43,7 +43,8 @@ def shapes_in(picture: Image, detector: Graph, classifier: Graph, chance: Chance
     hands = [hand for hand in hands_in(picture, detector, classifier) if hand.is_hand > SURE_HAND]
     if not hands:
         return None
-    hand = min((each for each in hands if each.is_hand > 0.7 * hands[0].is_hand), key=lambda each: each.place.imag)
+    # The other hand is usually lower, and shows no shape that the classifier knows.
+    hand = max(hands, key=lambda each: each.is_hand * (1 - each.scores[0] / 2) - each.place.imag / 4)
     looks = (
         look_at(
             classifier,

@@ -39,7 +39,7 @@ def export(model: str, out: Path, int8: bool, calibration: Path | None, view: Vi
     written = [*contents, out / DESCRIPTION]
     if int8:
         written.append(out / f"{file.path.stem}-int8{SUFFIX}")
-        write_model_file(written[-1], file.manifest, graphs, b"" if "detector" in graphs else file.weights())
+        write_model_file(written[-1], file.manifest, graphs, None if "detector" in graphs else file.weights())
     return written
 
 

@@ -10,7 +10,7 @@ from handflow.runtime.hands.tracks import Track
 
 LASTING_SCORE = 0.25  # Above this, a gesture that has fired is still going on.
 QUIET_SECONDS = 0.35  # No hand makes two gestures faster than this.
-BRIEFEST_LULL_SECONDS = 0.3
+BRIEFEST_LULL_SECONDS, RETURN_SECONDS = 0.3, 1.1
 NEAR_PALMS = 4  # A track that starts this near another may be the same hand, found again.
 
 
@@ -31,6 +31,7 @@ class EventDecoder:
         """`lulls` are the seconds that a gesture must stop for before it counts again."""
         self._thresholds, self._lulls, self._circling = thresholds, lulls, circling
         self._ongoing: list[_Ongoing] = []
+        self._last: tuple[Track, float] | None = None
 
     def fires(self, track: Track, scores: Mapping[str, float], seconds: float) -> str | None:
         """`scores` need not hold labels that are under LASTING_SCORE and under their threshold."""
@@ -44,6 +45,8 @@ class EventDecoder:
         ready = [label for label, score in scores.items() if score >= self._thresholds.get(label, math.inf)]
         if not ready or any(each.track is track and seconds - each.fired < QUIET_SECONDS for each in theirs):
             return None
+        if self._may_be_coming_back(track, seconds):
+            return None
         label = max(ready, key=scores.__getitem__)
         if same := next((each for each in theirs if each.label == label), None):
             if same.track is not track or abs(same.turned) < math.tau:
@@ -51,7 +54,15 @@ class EventDecoder:
             same.fired, same.turned = seconds, math.fmod(same.turned, math.tau)
         else:
             self._ongoing.append(_Ongoing(label, track, seconds, seconds, _heading(track)))
+        self._last = track, seconds
         return label
+
+    def _may_be_coming_back(self, track: Track, seconds: float) -> bool:
+        """A hand that was lost in a stroke and found again has a new track, which knows nothing of that stroke."""
+        if self._last is None:
+            return False
+        other, fired = self._last
+        return other is not track and seconds - fired < RETURN_SECONDS and _are_one_person_s(other, track)
 
     def _memory_seconds(self, label: str) -> float:
         return self._lulls.get(label, BRIEFEST_LULL_SECONDS)

@@ -41,6 +41,7 @@ class HandFollower:
         aspect = rough.shape[1] / rough.shape[0]
         if seconds - self._checked > BREAK_SECONDS or abs(aspect - self.aspect) > 0.02:
             self.aspect, self._activity, self._window = aspect, Activity(aspect), None
+            tracker.slots = [None] * len(tracker.slots)
         self._checked = seconds
         patience = STILL_HAND_SECONDS if any(tracker.slots) else STILL_SCENE_SECONDS
         if not self._activity.notices(rough, seconds) and self._window and seconds - tracker.seconds < patience:

@@ -31,12 +31,14 @@ def log_odds(scores: Floats) -> Floats:
 class FusedReader:
     def __init__(self, head: MovementReader, motion: StepFollower) -> None:
         self._head, self._motion, self._flicker = head, motion, Flicker()
+        self._seconds = -math.inf
         self._seen: Floats | float = DOUBT
         self._timing: Reading | None = None
         self._followed: dict[Track, tuple[Floats | float, float]] = {}  # Each track's log odds, and its travel.
 
     def read(self, follower: HandFollower, frame: Frame | None) -> Iterator[HandScores]:
-        elapsed = follower.tracker.elapsed
+        # The tracker's own step has a ceiling, and scores must fade across a break in the video too.
+        elapsed, self._seconds = follower.tracker.seconds - self._seconds, follower.tracker.seconds
         self._seen = np.maximum(self._seen - FADING_A_SECOND * elapsed, DOUBT)
         if reading := self._motion.read(self._flicker.removed(frame)) if frame else self._motion.hold():
             self._seen, self._timing = np.maximum(self._seen, log_odds(reading.event)), reading

@@ -195,7 +195,7 @@ class EventTask(Task):
         self.register_buffer(
             "mirrored_labels", torch.tensor([LABELS.index(swaps.get(each, each)) for each in LABELS]), persistent=False
         )
-        self._starts = [(each["observations"][: -self.STEPS, tracks.AGE] == 0).nonzero()[:, 0] for each in self._sets]
+        self._starts = [(each["observations"][:, tracks.AGE] == 0).nonzero()[:, 0] for each in self._sets]
 
     def measure(self, batch: int) -> dict[str, Tensor]:
         steps = torch.arange(self.STEPS, device=self.device)[:, None]
@@ -204,7 +204,7 @@ class EventTask(Task):
             for starts, count in zip(self._starts, self._counts, strict=True)
         ]
         seen, targets = (
-            torch.cat([each[name][at] for each, at in zip(self._sets, rows, strict=True)], 1).float()
+            torch.cat([each[name][at % len(each[name])] for each, at in zip(self._sets, rows, strict=True)], 1).float()
             for name in ("observations", "targets")
         )
         mirrored, labels, asked = self.odds(0.5), targets[..., 0].long(), targets[..., 1]
