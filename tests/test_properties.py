@@ -32,20 +32,25 @@ def all_events(stream, frames):
 
 
 @pytest.fixture(scope="module")
+def motion():
+    return handflow.load(BUILT_IN)
+
+
+@pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     return tmp_path_factory.mktemp("properties")
 
 
 @seeded(20)
 @given(swipes, st.floats(10, 120), st.floats(0, 0.4), st.floats(-1e3, 2e9), st.integers(0, 2**32 - 1))
-def test_any_frame_rate_jitter_and_clock_give_the_same_gesture(commands, label, rate, jitter, origin, seed):
+def test_any_frame_rate_jitter_and_clock_give_the_same_gesture(motion, label, rate, jitter, origin, seed):
     frames = frames_of(label)
     ticks = np.arange(1, frames[-1][1] * rate - 1)
     times = (ticks + np.random.default_rng(seed).uniform(-jitter, jitter, len(ticks))) / rate
     nearest = np.abs(times[:, None] - [seconds for _, seconds in frames]).argmin(axis=1)
-    (usual,) = all_events(commands.stream(), frames)
+    (usual,) = all_events(motion.stream(), frames)
     (event,) = all_events(
-        commands.stream(), [(frames[n][0], origin + at) for n, at in zip(nearest, times, strict=True)]
+        motion.stream(), [(frames[n][0], origin + at) for n, at in zip(nearest, times, strict=True)]
     )
     assert (event.label, event.at - origin) == (label, pytest.approx(usual.at, abs=0.35))
 
@@ -60,12 +65,12 @@ def test_a_file_keeps_any_times(folder, gaps, suffix):
 
 @seeded(10)
 @given(swipes, st.integers(0, 40), st.integers(0, 40), st.integers(1, 3))
-def test_a_flipped_video_in_the_other_view_gives_the_same_events(commands, label, columns, rows, every):
+def test_a_flipped_video_in_the_other_view_gives_the_same_events(motion, label, columns, rows, every):
     frames = [(image[rows:, columns:], seconds) for image, seconds in frames_of(label)[::every]]
     flipped = [(image[:, ::-1], seconds) for image, seconds in frames]
-    (event,), (other,) = all_events(commands.stream(), frames), all_events(commands.stream("mirror"), flipped)
+    (event,), (other,) = all_events(motion.stream(), frames), all_events(motion.stream("mirror"), flipped)
     assert (other.label, other.at) == (event.label, pytest.approx(event.at, abs=0.11))
-    assert [each.label for each in all_events(commands.stream(), flipped)] == [SWIPES[label]]
+    assert [each.label for each in all_events(motion.stream(), flipped)] == [SWIPES[label]]
 
 
 @seeded(10)
