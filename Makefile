@@ -2,15 +2,19 @@ PYTHON ?= python$(shell cat .python-version)
 TEACHER_PYTHON ?= python3.11
 VENV := .venv
 BIN := $(VENV)/bin
+PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder
 
-.PHONY: demo test lint bench models motion-models
+.PHONY: demo test test-all lint bench models motion-models
 
 demo: $(VENV)/base-installed
 	$(BIN)/handflow demo
 	@echo "In this clone, the command is $(BIN)/handflow"
 
 test: $(VENV)/dev-installed
-	$(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder
+	$(PYTEST) -m "not slow"
+
+test-all: $(VENV)/dev-installed
+	$(PYTEST)
 
 lint: $(VENV)/dev-installed
 	$(BIN)/ruff check .

@@ -43,6 +43,7 @@ def test_awkward_files():
     assert score("awkward") == {"failed": 0}
 
 
+@pytest.mark.slow
 def test_digits_rendered_from_real_air_writing(tmp_path):
     lines = (FOOTAGE / "data" / "air-digits.jsonl").read_text().splitlines()
     (tmp_path / "paths.jsonl").write_text("\n".join(lines[::3]))
@@ -50,11 +51,13 @@ def test_digits_rendered_from_real_air_writing(tmp_path):
     assert score("clips", "--data", tmp_path / "clips", "--model", "digits")["accuracy"] >= 94
 
 
+@pytest.mark.slow
 def test_teaching_from_one_clip_each():
     """One draw of clips, where the results are the mean of three. A clip is over a point, so this floor is lower."""
     assert score("teach-shapes", "--shots", "1", "--repeats", "1")["accuracy"] >= 92
 
 
+@pytest.mark.slow
 def test_the_default_backbone_tells_signs_apart_on_other_signers(tmp_path, monkeypatch):
     monkeypatch.setattr("handflow.training.teaching.syllabus.RENDERED_SCENES", 1)
     monkeypatch.setattr("handflow.training.teaching.examples.MOST_VARIATIONS", 4)

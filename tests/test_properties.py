@@ -49,9 +49,7 @@ def test_any_frame_rate_jitter_and_clock_give_the_same_gesture(motion, label, ra
     times = (ticks + np.random.default_rng(seed).uniform(-jitter, jitter, len(ticks))) / rate
     nearest = np.abs(times[:, None] - [seconds for _, seconds in frames]).argmin(axis=1)
     (usual,) = all_events(motion.stream(), frames)
-    (event,) = all_events(
-        motion.stream(), [(frames[n][0], origin + at) for n, at in zip(nearest, times, strict=True)]
-    )
+    (event,) = all_events(motion.stream(), [(frames[n][0], origin + at) for n, at in zip(nearest, times, strict=True)])
     assert (event.label, event.at - origin) == (label, pytest.approx(usual.at, abs=0.35))
 
 

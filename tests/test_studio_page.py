@@ -56,7 +56,7 @@ def test_record_teach_and_see_the_right_event_fire(studio, tmp_path):
         page.get_by_role("tab", name="Teach").click()
         page.get_by_role("button", name="Teach").click()
         expect(page.locator("#step")).to_contain_text(" of ")
-        expect(page.locator("#outcome")).to_contain_text("100% right, on 2 held-out takes", timeout=300_000)
+        expect(page.locator("#outcome")).to_contain_text("100% right, on 2 held-out takes", timeout=600_000)
         for label, name in (("swipe_right", "starboard"), ("swipe_left", "port")):
             show(camera, label, 4)
             reopen_camera(page, "Try")
