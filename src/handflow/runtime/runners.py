@@ -30,7 +30,7 @@ class StepRunner:
         self._manifest = manifest
         self._graphs = {name: open_graph(content, 1) for name, content in graphs.items()}  # Too small to share out.
         trial = read_through(StepFollower(self._graphs, flip=False), _trial_frames())[-1]
-        _check_scores(trial.event.shape, manifest)
+        check_scores(trial.event.shape, manifest)
         sound = all(np.isfinite(each).all() for each in trial[:4])
         if not sound or (trial.summary.shape, trial.timing.shape, trial.hand.shape) != (trial.event.shape, (2,), (3,)):
             raise ValueError("its outputs are not those of a step")
@@ -64,7 +64,7 @@ class ClipRunner:
             raise ValueError("its inputs are not those of the manifest")
         self._window_seconds = manifest.window_seconds
         for shape in self._graph.output_shapes.values():
-            _check_scores(shape, manifest)
+            check_scores(shape, manifest)
 
     def session(self, view: View, thresholds: Mapping[str, float]) -> SpottingSession:
         inputs, labels = self._manifest.clip, len(self._manifest.labels)
@@ -76,7 +76,7 @@ class ClipRunner:
         return dict(zip(self._manifest.labels, values.tolist(), strict=True))
 
 
-def _check_scores(shape: Sequence[int], manifest: Manifest) -> None:
+def check_scores(shape: Sequence[int], manifest: Manifest) -> None:
     (count,) = shape
     if count != len(manifest.labels):
         raise UnfitGraphError(f"is damaged: it scores {count} labels, not {len(manifest.labels)}")

@@ -7,6 +7,7 @@ import onnx
 from onnx import helper, numpy_helper
 
 from handflow.arrays import Floats
+from handflow.simulate.figure import unit
 
 STEPS, RATE, MOMENTUM, DECAY = 300, 0.5, 0.9, 2e-3
 OTHERS_WEIGHT = 0.3  # Of all the shipped hands together, where each taught class has 1.
@@ -25,7 +26,7 @@ def fit_probe(shapes: Floats, classes: Floats, others: Floats, count: int) -> Pr
     centre, scale = others.mean(axis=0), 1 / np.sqrt(others.var(axis=0).sum())
     rows, others = (shapes - centre) * scale, (others - centre) * scale
     means = np.stack([rows[classes == each].mean(axis=0) for each in range(1, count)])
-    alike = _unit(others) @ _unit(means).T
+    alike = unit(others) @ unit(means).T
     others = others[alike.max(axis=1) < SAME_SHAPE_SHARE]
     weights = np.concatenate(
         [1 / np.bincount(classes)[classes], np.full(len(others), OTHERS_WEIGHT / max(1, len(others)))]
@@ -83,8 +84,3 @@ def with_probe(classifier: bytes, probe: Probe, keeps_poses: bool) -> bytes:
     known.dim_value = before.shape[1] + taught
     del graph.value_info[:]
     return bytes(model.SerializeToString())
-
-
-def _unit(rows: Floats) -> Floats:
-    scaled: Floats = rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-9)
-    return scaled

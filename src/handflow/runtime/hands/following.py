@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from handflow.arrays import Image
+from handflow.motion.inputs import GAP_SECONDS, SHORTEST_STEP_SECONDS
 from handflow.runtime.graph import Graph
 from handflow.runtime.hands import detections as columns
 from handflow.runtime.hands.detections import HEIGHT, WIDTH
@@ -14,9 +15,7 @@ from handflow.runtime.hands.tracks import CONTINUING_SCORE, STARTING_SCORE, Trac
 from handflow.runtime.hands.zoom import Activity, Box, Window, framing
 from handflow.video.frame import Frame
 
-SHORTEST_STEP_SECONDS = 0.049
 STILL_HAND_SECONDS, STILL_SCENE_SECONDS = 0.13, 0.8  # Between steps, while nothing moves.
-BREAK_SECONDS = 1.0  # Nothing is seen to move across a longer gap between frames.
 REACH_PALMS, REACHING_SECONDS = 2.6, 0.5
 WORKING_PIXELS = 400 * 300  # Frames are halved until they are no larger. The closest zoom then loses little.
 
@@ -39,7 +38,7 @@ class HandFollower:
             return False
         rough = frame.rough
         aspect = rough.shape[1] / rough.shape[0]
-        if seconds - self._checked > BREAK_SECONDS or abs(aspect - self.aspect) > 0.02:
+        if seconds - self._checked > GAP_SECONDS or abs(aspect - self.aspect) > 0.02:
             self.aspect, self._activity, self._window = aspect, Activity(aspect), None
             tracker.slots = [None] * len(tracker.slots)
         self._checked = seconds

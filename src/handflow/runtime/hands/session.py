@@ -6,19 +6,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from handflow.arrays import Floats, Image
-from handflow.errors import UnfitGraphError
+from handflow.motion.inputs import SHORTEST_STEP_SECONDS
 from handflow.runtime.events import Event, Hand
 from handflow.runtime.followers import StepFollower
 from handflow.runtime.graph import Graph, OpenGraph
 from handflow.runtime.hands.decoding import EventDecoder
 from handflow.runtime.hands.detections import CANDIDATES, COLUMNS, HEIGHT, MOST_HANDS, WIDTH
-from handflow.runtime.hands.following import SHORTEST_STEP_SECONDS, HandFollower
+from handflow.runtime.hands.following import HandFollower
 from handflow.runtime.hands.fusion import FusedReader
 from handflow.runtime.hands.photos import hands_in
 from handflow.runtime.hands.readers import HandScores, MovementReader, PoseReader, Reader, look_at
 from handflow.runtime.hands.tracks import OBSERVED, Track
 from handflow.runtime.model_file import Manifest
-from handflow.runtime.runners import StepRunner
+from handflow.runtime.runners import StepRunner, check_scores
 from handflow.terms import View
 from handflow.video.frame import Frame
 
@@ -58,8 +58,7 @@ class HandModel:
             and np.isfinite([*detections.flat, *scores.flat]).all()
         ):
             raise ValueError("its outputs are not those of a hand model")
-        if scores.shape[-1] != len(manifest.labels):
-            raise UnfitGraphError(f"is damaged: it scores {scores.shape[-1]} labels, not {len(manifest.labels)}")
+        check_scores(scores.shape[-1:], manifest)
 
     def reader(self, view: View) -> Reader:
         if self._head and self._motion:

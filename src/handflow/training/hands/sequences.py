@@ -7,10 +7,11 @@ from dataclasses import replace
 import numpy as np
 
 from handflow.arrays import Arrays, Floats
+from handflow.motion.inputs import SHORTEST_STEP_SECONDS
 from handflow.runtime.graph import Graph
 from handflow.runtime.hands import detections as columns
 from handflow.runtime.hands import tracks
-from handflow.runtime.hands.following import SHORTEST_STEP_SECONDS, STILL_HAND_SECONDS, HandFollower
+from handflow.runtime.hands.following import STILL_HAND_SECONDS, HandFollower
 from handflow.runtime.hands.tracks import Tracker
 from handflow.simulate.camera import Shot
 from handflow.simulate.chance import Chance

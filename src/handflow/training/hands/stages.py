@@ -19,7 +19,7 @@ from handflow.runtime.model_file import Manifest, write_model_file
 from handflow.simulate.rigged.photos import Photos
 from handflow.simulate.rigged.rig import build_rig
 from handflow.terms import Progress
-from handflow.training.export import graph_of, weights_of
+from handflow.training.export import graph_of
 from handflow.training.hands.config import Recipe, Training
 from handflow.training.hands.crops import unvaried
 from handflow.training.hands.sequences import traced_sequences
@@ -73,7 +73,7 @@ class Stages:
             sets = self.pairs()
             network = self._fitted("detector", DetectorTask, sets, self.recipe.detector).network
             graph = graph_of(network, [torch.zeros(2, HEIGHT, WIDTH, 3, dtype=torch.uint8)], *SIGNATURES["detector"])
-            self._keep("detector", network, quantised(graph, [{"pictures": each} for each in _samples(sets)]))
+            self._keep("detector", quantised(graph, [{"pictures": each} for each in _samples(sets)]))
         return self.sources.detector.read_bytes()
 
     def classifier(self) -> bytes:
@@ -84,7 +84,7 @@ class Stages:
                 network, [torch.zeros(CROP_PIXELS, CROP_PIXELS, 3, dtype=torch.uint8)], *SIGNATURES["classifier"]
             )
             samples: list[Arrays] = [{"crop": unvaried(each)} for each in _samples(sets)]
-            self._keep("classifier", network, quantised(graph, samples))
+            self._keep("classifier", quantised(graph, samples))
         return path.read_bytes()
 
     def first_head(self) -> nn.Module:
@@ -95,7 +95,7 @@ class Stages:
             start, sets = self.first_head(), [self.tracks(), self.traced()]
             network = self._fitted("head", EventTask, sets, self.recipe.head, start).network
             example = [torch.zeros(MOST_HANDS, OBSERVED), torch.zeros(LAYERS, MOST_HANDS, MEMORY)]
-            self._keep("head", network, graph_of(network, example, *SIGNATURES["head"]))
+            self._keep("head", graph_of(network, example, *SIGNATURES["head"]))
         return path.read_bytes()
 
     def shards(self, name: str, make: Maker, count: int, in_a_shard: int) -> list[Path]:
@@ -119,10 +119,9 @@ class Stages:
         fit(task, _number, training.steps, STEPS_IN_A_ROUND, _number, 0, self._work / name, self._progress)
         return task
 
-    def _keep(self, name: str, network: nn.Module, graph: bytes) -> None:
-        for suffix, content in (("safetensors", weights_of(network)), ("onnx", graph)):
-            with replacing(self._work / f"{name}.{suffix}", durable=True) as draft:
-                draft.write_bytes(content)
+    def _keep(self, name: str, graph: bytes) -> None:
+        with replacing(self._work / f"{name}.onnx", durable=True) as draft:
+            draft.write_bytes(graph)
 
 
 def _number(number: int) -> int:
