@@ -9,6 +9,7 @@ services:
     # The folder, since an editor that replaces the file would leave the container with the old one.
     volumes:
       - ./config:/config:ro
+      - home:/home/handflow # It remembers which cameras are paused.
     env_file:
       - path: secrets.env
         required: false
@@ -16,3 +17,6 @@ services:
     # ports: ["127.0.0.1:8765:8765"]
     # For a camera that is plugged in:
     # devices: ["/dev/video0"]
+
+volumes:
+  home:

@@ -96,6 +96,7 @@ def mosquitto(folder, port, settings=""):
     messages, subscribed = queue.Queue(), threading.Event()
     subscriber = mqtt.Client(mqtt.CallbackAPIVersion.VERSION2)
     subscriber.username_pw_set("me", "hunter2")
+    subscriber.reconnect_delay_set(0.05, 0.2)  # Its first try may come before the broker listens.
     subscriber.on_connect = lambda client, *_: client.subscribe("#")
     subscriber.on_subscribe = lambda *_: subscribed.set()
     subscriber.on_message = lambda _, __, message: messages.put((message.topic, message.payload.decode()))

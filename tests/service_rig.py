@@ -66,8 +66,9 @@ def subscribed(port, query=""):
     """Gives each server-sent event's type and content."""
 
     def events():
-        kind = "message"
+        kind, deadline = "message", time.monotonic() + PATIENCE_SECONDS
         for line in lines:
+            assert time.monotonic() < deadline, "it did not come in time"  # The feed's keep-alives defeat a time-out.
             field, _, value = line.partition(": ")
             if field == "data":
                 yield kind, json.loads(value)

@@ -108,6 +108,15 @@ def test_a_slider_limits_its_rate_loses_no_change_and_goes_on_past_its_end():
     assert ({each.value for each in readings}, sum(each.change for each in readings)) == ({100}, 50)
 
 
+def test_a_change_that_was_held_back_when_the_camera_went_is_forgotten():
+    steering, readings = Steering([Slider("volume", step=1, rate=1)], View.FACING), []
+    for start in (0, 3600):
+        for index, (place, pose) in enumerate(hold(0, 0.3, "victory") + move(0, -1j, 0.5, "victory")):
+            readings += steering.step([hand_at(place)], {1: {pose: 1}}, start + index / RATE, ASPECT)
+    first, second = readings
+    assert (second.value, second.change) == (first.value + first.change, first.change)
+
+
 def test_dropping_the_hand_after_letting_go_moves_no_slider():
     assert steer(Slider("volume"), hold(0, 1, "victory") + move(0.5j, 5j, 0.4)) == []
 

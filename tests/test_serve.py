@@ -9,6 +9,7 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
+import cv2
 import jinja2
 import numpy as np
 import pytest
@@ -16,10 +17,13 @@ from media import COMMAND, cli, needs, write_video
 from paho.mqtt import publish
 from servers import free_port, mosquitto, rtsp_camera
 from service_rig import PATIENCE_SECONDS, get, running, states, subscribed, until, written
+from test_cameras import FakeCamera
 
-from handflow import Hand
+from handflow import Adjustment, Hand
 from handflow.actions.mqtt import Broker
+from handflow.runtime.hands import following
 from handflow.runtime.hands.session import HandSession
+from handflow.serve import devices
 from handflow.video import live
 
 ROOT = Path(__file__).parent.parent
@@ -27,7 +31,8 @@ CAMERA = "[cameras.hall]\nsource = 0\n"
 
 
 @pytest.fixture(autouse=True)
-def _patient(monkeypatch):
+def _patient(monkeypatch, tmp_path_factory):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
     monkeypatch.setattr(live, "RETRY_SECONDS", 0.05)
     monkeypatch.setattr(live, "LONGEST_RETRY_SECONDS", 0.5)
     monkeypatch.setattr(live, "MOST_LAG_SECONDS", 30)  # For a busy machine.
@@ -181,6 +186,63 @@ def test_a_slider_reaches_the_broker_and_the_feed(tmp_path, broker, swipe_clip, 
     seen += up_to(messages, ("handflow/handflow/availability", "offline"))
     assert (reading["camera"], reading["control"], reading["value"]) == ("hall", "lamp", 100)
     assert json.loads(dict(seen)["handflow/handflow/hall/control/lamp"])["change"] == 5
+
+
+@pytest.mark.parametrize("cause", ["loss", "pause", "reload"])
+def test_a_drag_is_released_however_its_camera_goes(tmp_path, broker, monkeypatch, cause):
+    (broker_port, _), port, camera = broker, free_port(), FakeCamera(10**9)
+    monkeypatch.setattr(cv2, "VideoCapture", lambda _: camera)
+    monkeypatch.setattr(following, "STILL_SCENE_SECONDS", 0)  # The hand is made up, and the picture is still.
+    monkeypatch.setattr(HandSession, "hands", [Hand(7, 0.5, 0.5, 0.1)])
+    monkeypatch.setattr(HandSession, "poses_in", lambda *_: {7: {"fist": 1}})
+    text = f"listen = '127.0.0.1:{port}'\nbroker = '127.0.0.1:{broker_port}'\n{CAMERA}"
+    with running(written(tmp_path, text + "pointer = {}")) as service, subscribed(port, "?controls=1") as events:
+        readings = (record for kind, record in events if kind == "controls")
+        held = next(each for each in readings if each["pressed"])
+        if cause == "loss":
+            camera.read = lambda: (False, None)
+        elif cause == "pause":
+            send(broker_port, "handflow/handflow/hall/watching/set", "OFF")
+        else:
+            written(tmp_path, text)
+            service.request_reload()
+        release = next(each for each in readings if not each["pressed"])
+    assert (release["hand"], release["x"], release["y"]) == (None, held["x"], held["y"])
+
+
+def test_a_value_outlasts_a_reload_unless_its_scale_changes(tmp_path, swipe_clip, monkeypatch):
+    """The hand is made up, and rises for the first second."""
+    rising = property(lambda self: [Hand(7, 0.5, 0.9 - min(self.stepped_at, 1) / 10, 0.1)])
+    monkeypatch.setattr(HandSession, "hands", rising)
+    monkeypatch.setattr(HandSession, "poses_in", lambda *_: {7: {"victory": 1}})
+    text = f"[cameras.hall]\nsource = '{swipe_clip}'\nmodels = ['poses']\nsliders.lamp = "
+
+    def next_value(service):
+        while not isinstance(about := service.seen.get(timeout=PATIENCE_SECONDS).about, Adjustment):
+            pass
+        return about.value
+
+    # One step is over half of the rise, so each playing makes exactly one.
+    with running(written(tmp_path, text + "{start = 0, step = 15}")) as service:
+        values = [next_value(service)]
+        for slider in ("{start = 0, step = 15, rate = 5}", "{start = 1, step = 15}"):
+            written(tmp_path, text + slider)
+            service.request_reload()
+            values.append(next_value(service))
+    assert values == [15, 30, 16]
+
+
+def test_a_paused_camera_is_never_opened_whether_the_broker_is_there_or_not(tmp_path, broker, monkeypatch):
+    (broker_port, _), port, opened = broker, free_port(), []
+    monkeypatch.setattr(cv2, "VideoCapture", lambda index: opened.append(index) or FakeCamera(10**9))
+    send(broker_port, "handflow/handflow/hall/watching/set", "OFF", retain=True)
+    for address, patience in ((broker_port, PATIENCE_SECONDS), (free_port(), 0)):
+        monkeypatch.setattr(devices, "CATCHING_UP_SECONDS", patience)
+        text = f"listen = '127.0.0.1:{port}'\nbroker = '127.0.0.1:{address}'\n{CAMERA}[cameras.porch]\nsource = 1"
+        with running(written(tmp_path, text)):
+            until(lambda: states(port)["porch"] == "watching")
+            assert states(port)["hall"] == "paused"
+    assert opened == [1, 1]
 
 
 def test_a_camera_that_is_down_is_tried_ever_less_often_and_its_url_is_not_shown(tmp_path, monkeypatch, caplog):

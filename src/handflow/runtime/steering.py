@@ -9,6 +9,7 @@ from handflow.runtime.circling import Circling
 from handflow.runtime.controls import AXES, Control, Dial, Pointer, Slider
 from handflow.runtime.events import DECIMALS, Adjustment, Event, Hand, Pointing, Reading
 from handflow.terms import NONE, View
+from handflow.video.frame import BREAK_SECONDS
 
 TAKING_SCORE, KEEPING_SCORE = 0.6, 0.3  # Of a pose.
 SETTLING_SECONDS = 0.1  # A change of pose must last this long, so that one bad look neither clicks nor drops.
@@ -85,6 +86,11 @@ class _PointerState:
         return Pointing(self._pointer.name, seconds, hand, self._place.real, self._place.imag, bool(self.holder))
 
 
+def released(latest: Pointing) -> Pointing:
+    """For when no step will come to say that its hand has gone."""
+    return replace(latest, hand=None, pressed=False)
+
+
 class _ValueState:
     """A slider's or a dial's. One hand has it at a time."""
 
@@ -92,13 +98,15 @@ class _ValueState:
         self._control = control
         self.holder: _SteadyHand | None = None
         middle = control.low + control.step * round(control.span / control.step / 2)
-        self._value = float(middle if control.start is None else control.start)
+        self._reported_value = float(middle if control.start is None else control.start)
         self._part_step, self._reported_at = 0.0, -math.inf
         self._unreported: Adjustment | None = None
         self._circling: dict[_SteadyHand, Circling] = {}
 
     def step(self, hands: Sequence[_SteadyHand], seconds: float) -> Reading | None:
         control = self._control
+        if self._unreported and seconds - self._unreported.at > 1 / control.rate + BREAK_SECONDS:
+            self._unreported = None  # The camera was away, and a light must not change when it comes back.
         shares = self._shares([each for each in hands if not control.pose or each.pose == control.pose], seconds)
         if self.holder not in shares:
             self.holder, self._part_step = next(iter(shares), None), 0.0
@@ -111,7 +119,7 @@ class _ValueState:
     def finish(self, seconds: float) -> Reading | None:
         adjustment, self._unreported = self._unreported, None
         if adjustment:
-            self._reported_at = seconds
+            self._reported_at, self._reported_value = seconds, adjustment.value
         return adjustment and replace(adjustment, at=seconds)
 
     def _shares(self, hands: Sequence[_SteadyHand], seconds: float) -> dict[_SteadyHand, float]:
@@ -125,8 +133,9 @@ class _ValueState:
 
     def _change(self, change: float, hand: int, seconds: float) -> None:
         control = self._control
-        self._value = float(_within(round(self._value + change, DECIMALS), control.low, control.high))
-        adjustment = Adjustment(control.name, seconds, hand, self._value, change)
+        earlier = self._unreported.value if self._unreported else self._reported_value
+        value = float(_within(round(earlier + change, DECIMALS), control.low, control.high))
+        adjustment = Adjustment(control.name, seconds, hand, value, change)
         self._unreported = adjustment.after(self._unreported) if self._unreported else adjustment
 
 

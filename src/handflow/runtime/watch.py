@@ -5,7 +5,8 @@ from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Self
 
-from handflow.runtime.events import Event, Reading, Sighting
+from handflow.runtime.events import Event, Pointing, Reading, Sighting
+from handflow.runtime.steering import released
 from handflow.runtime.stream import Stream
 from handflow.video.frame import Frame
 
@@ -13,23 +14,27 @@ News = Event | Reading | Sighting
 OnFrame = Callable[[Frame, Stream, list[Event]], None]  # Called once the stream has taken the frame.
 
 HELD_SECONDS = 0.04
+LETTING_GO_SECONDS = 1.0  # A pointer is released once its camera has sent nothing for this long.
 
 
 def news_in(
     frames: Iterable[Frame], stream: Stream, wants_hands: Callable[[], bool] = bool, on_frame: Sequence[OnFrame] = ()
 ) -> Generator[News]:
     """An event that fires only because the video is over is shown on the last frame, held a little longer."""
-    shown = None
+    shown, pointing = None, None
     for frame in frames:
         if sighting := wants_hands():
             stream.look_for_hands()
-        seconds, events = frame.seconds, stream.take(frame)
+        seconds, is_followed_within, events = frame.seconds, frame.is_followed_within, stream.take(frame)
         for show in on_frame:
             show(shown := frame, stream, events)
         del frame  # So that the decoder can use its buffer for the next one.
         if sighting and stream.hands_updated:
             yield Sighting(seconds, stream.hands)
         yield from (*stream.readings, *events)
+        pointing = next((each for each in stream.readings if isinstance(each, Pointing)), pointing)
+        if pointing and pointing.hand is not None and not is_followed_within(LETTING_GO_SECONDS):
+            yield (pointing := released(pointing))
     if (events := stream.finish()) and shown:
         for show in on_frame:
             show(Frame(shown.seconds + HELD_SECONDS, lambda: shown.image), stream, events)

@@ -4,7 +4,7 @@ import dataclasses
 import mimetypes
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -27,7 +27,7 @@ from handflow.actions.plan import (
 )
 from handflow.actions.tables import fields_of, folder_of, read_document, spelt, table_of
 from handflow.errors import HandflowError, naming
-from handflow.runtime.controls import Control, Dial, Pointer, Slider
+from handflow.runtime.controls import Adjuster, Control, Dial, Pointer, Slider
 from handflow.runtime.model import Model, load
 from handflow.runtime.stream import Stream
 from handflow.serve.access import Access, access_of
@@ -63,6 +63,14 @@ _HOMES = dict.fromkeys(ServiceTable.model_fields, "above the first table") | dic
 )
 
 
+Values = dict[Hashable, float]  # Of one camera's sliders and dials, by `scale_of`.
+
+
+def scale_of(control: Adjuster) -> Hashable:
+    """A value means the same for as long as this does."""
+    return control.name, control.low, control.high, control.start, control.step
+
+
 @dataclass(frozen=True)
 class CameraConfig:
     name: str
@@ -74,8 +82,15 @@ class CameraConfig:
     controls: tuple[Control, ...]
     plan: Plan
 
-    def new_stream(self) -> Stream:
-        return self.model.stream(self.view, self.sensitivity, self.zone, self.controls)
+    def new_stream(self, values: Values) -> Stream:
+        """Its sliders and dials go on from the `values`."""
+        controls = [
+            dataclasses.replace(each, start=values.get(scale_of(each), each.start))
+            if isinstance(each, Adjuster)
+            else each
+            for each in self.controls
+        ]
+        return self.model.stream(self.view, self.sensitivity, self.zone, controls)
 
 
 @dataclass(frozen=True)
@@ -115,7 +130,7 @@ def _camera(name: str, given: object, path: Path, service: ServiceTable, load: C
     with naming(place):
         view, zone = View(table.view), zone_of(table.zone)
         camera = CameraConfig(name, source, model, view, table.sensitivity, zone, controls, plan)
-        camera.new_stream()  # It checks the controls against the models.
+        camera.new_stream({})  # It checks the controls against the models.
     return camera
 
 

@@ -1,5 +1,6 @@
 """Each camera as a device in Home Assistant: its triggers, an event entity, and a switch that pauses it."""
 
+import threading
 from collections.abc import Callable, Iterator, Sequence
 
 from handflow.actions.home_assistant import Config, announce, config_topic, device_config, trigger_config
@@ -9,6 +10,7 @@ from handflow.serve.camera import State
 from handflow.serve.config import CameraConfig
 
 ONLINE, OFFLINE, ON, OFF = "online", "offline", "ON", "OFF"  # Home Assistant's defaults.
+CATCHING_UP_SECONDS = 2  # The longest that a broker may hold the cameras up.
 _AS_EVENT = '{ "event_type": {{ value_json.label | tojson }}, "score": {{ value_json.score }} }'
 
 
@@ -25,7 +27,14 @@ class Devices:
         (ours,) = device_config(f"{self._node}/", "")["identifiers"]
         announce(self.broker, self._node, configs, lambda device: device["identifiers"][0].startswith(ours))
         self.broker.subscribe(f"{topic_of(self._node, '+')}/watching/set", self._switch)
+        # A broker answers in order, so once our own word comes back, the switches that it had kept have come too.
+        self._caught_up = threading.Event()
+        self.broker.subscribe(self._availability, lambda *_: self._caught_up.set())
         self.broker.retain(self._availability, ONLINE)
+
+    def wait_for_switches(self) -> None:
+        """Until `on_switch` has been told of those that the broker has kept."""
+        self._caught_up.wait(CATCHING_UP_SECONDS)
 
     def show(self, camera: str, state: State) -> None:
         topic = topic_of(self._node, camera)

@@ -3,6 +3,7 @@
 import logging
 import queue
 import threading
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import asdict
@@ -14,12 +15,13 @@ from handflow.actions.dispatcher import Dispatcher, Outcome
 from handflow.errors import HandflowError, naming
 from handflow.extras import need
 from handflow.parallel import WAKE_SECONDS, join_all
-from handflow.runtime.events import Adjustment, Event, Sighting
+from handflow.runtime.events import Adjustment, Event, Pointing, Sighting
 from handflow.runtime.watch import News, OnFrame
 from handflow.serve.access import Access
 from handflow.serve.camera import Camera, State
-from handflow.serve.config import Config, read_config
+from handflow.serve.config import Config, Values, read_config
 from handflow.serve.devices import Devices
+from handflow.serve.pauses import Pauses
 
 if TYPE_CHECKING:
     from handflow.serve.feed import Feed
@@ -57,7 +59,8 @@ class Service:
         self._work: queue.SimpleQueue[Callable[[], Report | None]] = queue.SimpleQueue()
         self._setup = self._read()
         self._cameras: dict[str, Camera] = {}
-        self._paused: set[str] = set()
+        self._values: defaultdict[str, Values] = defaultdict(dict)  # By camera.
+        self._pauses = Pauses(path)
         self._pausing: list[threading.Thread] = []
         self._feed: Feed | None = None
         self._listening, self._running = ExitStack(), ExitStack()
@@ -101,13 +104,13 @@ class Service:
             return
         self._running.close()
         self._setup = setup
-        self._paused &= setup.cameras.keys() if setup.devices else set()  # Only the switch can end a pause.
         self._start()
         _log.warning("%s was reloaded", self._path)
 
     def _start(self) -> None:
         setup = self._setup
-        self._cameras = {name: self._open(name) for name in setup.cameras if name not in self._paused}
+        # Only the switch can end a pause.
+        self._pauses.keep(self._pauses.names & set(setup.cameras) if setup.devices else set())
         self._show_states()
         if setup.broker:
             setup.broker.start()
@@ -115,10 +118,19 @@ class Service:
         for dispatcher in setup.dispatchers.values():
             self._running.enter_context(dispatcher)
         self._running.callback(self._close_cameras)
+        if setup.devices:
+            setup.devices.wait_for_switches()
+        self._work.put(self._open_cameras)  # Behind the switches, so that a paused camera is not opened for a moment.
+
+    def _open_cameras(self) -> None:
+        for name in self._setup.cameras:
+            if name not in self._cameras and name not in self._pauses.names:
+                self._cameras[name] = self._open(name)
 
     def _open(self, name: str) -> Camera:
         return Camera(
             self._setup.cameras[name],
+            self._values[name],
             lambda *news: self._work.put(partial(self._pass_on, *news)),
             lambda: bool((feed := self._feed) and feed.is_wanted("hands")),
             [self.preview(name)] if self.preview else [],
@@ -131,24 +143,26 @@ class Service:
         join_all([*(camera.thread for camera in cameras), *self._pausing])
 
     def _switch(self, name: str, watching: bool) -> None:
-        if watching and name in self._paused:
-            self._paused.remove(name)
+        if not (self._setup.devices and name in self._setup.cameras):
+            return
+        self._pauses.keep(self._pauses.names - {name} if watching else self._pauses.names | {name})
+        if watching and name not in self._cameras:
             self._cameras[name] = self._open(name)
         elif not watching and name in self._cameras:
-            self._paused.add(name)
             (camera := self._cameras.pop(name)).stop()  # Waiting for it now would hold up the other cameras.
             self._pausing = [each for each in (*self._pausing, camera.thread) if each.is_alive()]
 
     def _pass_on(self, name: str, news: News) -> Report | None:
-        if name not in self._cameras:  # It was paused or removed while this waited.
+        # Its camera may have been removed or paused while this waited, but a pointer must still be released.
+        if (name not in self._setup.cameras or name in self._pauses.names) and not isinstance(news, Pointing):
             return None
         if self._feed:
             kind = "message" if isinstance(news, Event) else "hands" if isinstance(news, Sighting) else "controls"
             self._feed.publish(kind, {"camera": name, **asdict(news)})
-        dispatcher = self._setup.dispatchers[name]
+        dispatchers = self._setup.dispatchers
         if isinstance(news, Event):
-            return Report(name, news, dispatcher.handle(news, name))
-        return Report(name, news, dispatcher.adjust(news, name)) if isinstance(news, Adjustment) else None
+            return Report(name, news, dispatchers[name].handle(news, name))
+        return Report(name, news, dispatchers[name].adjust(news, name)) if isinstance(news, Adjustment) else None
 
     def _move_feed(self, access: Access | None) -> None:
         """Clients stay connected, unless the rules for them have changed."""
@@ -174,7 +188,7 @@ class Service:
     def _states(self) -> dict[str, State]:
         cameras = self._cameras.copy()
         states = {name: cameras[name].state if name in cameras else State.STARTING for name in self._setup.cameras}
-        return states | dict.fromkeys(self._paused.copy(), State.PAUSED)
+        return states | dict.fromkeys(self._pauses.names, State.PAUSED)
 
     def _show_states(self) -> None:
         if devices := self._setup.devices:

@@ -20,6 +20,8 @@ class Frame:
     ) -> None:
         self.seconds = seconds
         self._load, self._load_rough = load, load_rough
+        # Waits at most so many seconds for a live source's next frame, and says whether it came.
+        self.is_followed_within: Callable[[float], bool] = lambda seconds: True
 
     @cached_property
     def image(self) -> Image:

@@ -1,6 +1,7 @@
 """Sources that do not wait for us."""
 
 import logging
+import math
 import threading
 import time
 from collections import deque
@@ -115,17 +116,23 @@ def freshest(
                 over.set()
                 news.notify()
 
+    def comes_within(seconds: float) -> bool:
+        deadline = time.monotonic() + seconds
+        with news:
+            while not (waiting or over.is_set() or stop.is_set()) and (left := deadline - time.monotonic()) > 0:
+                news.wait(min(left, WAKE_SECONDS))
+            return bool(waiting)
+
     reader = threading.Thread(target=read, daemon=True)
     reader.start()
     try:
         while True:
             with news:
-                while not (waiting or over.is_set() or stop.is_set()):
-                    news.wait(WAKE_SECONDS)
-                if not waiting:
+                if not comes_within(math.inf):
                     break
                 _, frame = waiting.popleft()
                 news.notify()
+            frame.is_followed_within = comes_within
             yield frame
     finally:
         with news:
