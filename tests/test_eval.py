@@ -5,11 +5,13 @@ from pathlib import Path
 
 import pytest
 from media import cli, perform, records, write_folder, write_video
+from scipy.stats import binomtest
+from sklearn.metrics import confusion_matrix
 
 from handflow import Event
 from handflow.cli.tables import show_evaluation
 from handflow.datasets.clips import Clip
-from handflow.evaluation.events import Watched, edit_distance, score_events
+from handflow.evaluation.events import Watched, score_events
 from handflow.evaluation.metrics import Answer, Scorecard
 from handflow.evaluation.report import Evaluation, write_report
 from handflow.evaluation.results_page import ResultsPage
@@ -111,9 +113,19 @@ def test_repeats_and_ignored_spans_are_not_false_events():
     assert figures.median_delay_seconds == pytest.approx(0.2)
 
 
-def test_edit_distance():
-    pairs = ("kitten", "sitting"), ("", "ab"), ("ab", ""), ("ab", "ab"), ("", ""), ("ad", "abcd"), ("abc", "cab")
-    assert [edit_distance(*pair) for pair in pairs] == [3, 2, 2, 0, 0, 2, 2]
+@pytest.mark.parametrize(("said", "edits"), [("abcd", 0), ("", 4), ("ad", 2), ("axcd", 1), ("dabc", 2), ("abcdx", 1)])
+def test_levenshtein_accuracy_counts_edits_of_whole_labels(said, edits):
+    spans = [Clip(Path(), f"swipe_{letter}", 2 * n, 2 * n + 1) for n, letter in enumerate("abcd")]
+    events = [Event(f"swipe_{letter}", 1, 0, 0, 2 * n + 0.5) for n, letter in enumerate(said)]
+    assert score_events([Watched(spans, events, 12)], []).levenshtein_accuracy == 1 - edits / 4
+
+
+@pytest.mark.parametrize(("truths", "guesses"), [("aabbbcc", "abbbcca"), ("ab", "ab"), ("ab", "ba")])
+def test_intervals_and_confusion_agree_with_scipy_and_scikit_learn(truths, guesses):
+    card = Scorecard([Answer(Clip(Path(), truth), {guess: 1}) for truth, guess in zip(truths, guesses, strict=True)])
+    counts = confusion_matrix(list(truths), list(guesses))
+    assert [list(row.values()) for row in card.confusion.values()] == counts.tolist()
+    assert card.interval == pytest.approx(binomtest(counts.trace(), len(truths)).proportion_ci(method="wilson"))
 
 
 def test_the_report_stands_alone_and_keeps_names_as_text(data):

@@ -1,4 +1,8 @@
-"""Decoded and measured clips, kept on disk under a digest of their content and settings."""
+"""Decoded and measured clips, kept on disk under a digest of their content and settings.
+
+Entries are plain arrays in plain files. diskcache and joblib.Memory unpickle what they read, so whoever could write to
+a shared cache could run code, and diskcache's SQLite index is not safe on a network disk.
+"""
 
 import ast
 import hashlib

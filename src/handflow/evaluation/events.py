@@ -6,8 +6,6 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
 
-import numpy as np
-
 from handflow.datasets.clips import IGNORE, Clip
 from handflow.evaluation.metrics import ratio
 from handflow.runtime.events import Event
@@ -36,6 +34,8 @@ class EventFigures:
 
 
 def score_events(videos: Sequence[Watched], repeating: Collection[str]) -> EventFigures:
+    from rapidfuzz.distance import Levenshtein  # Only datasets with spans wait for it.
+
     gestures = hits = false = edits = 0
     delays = []
     for video in videos:
@@ -51,7 +51,7 @@ def score_events(videos: Sequence[Watched], repeating: Collection[str]) -> Event
             unexplained.difference_update(own)
         unexplained -= {n for span in video.spans if span.label == IGNORE for n in _falling_in(events, span)}
         said = [events[n].label for n in sorted([*firsts, *unexplained])]
-        edits += edit_distance([span.label for span in spans], said)
+        edits += Levenshtein.distance([span.label for span in spans], said)
         gestures, hits, false = gestures + len(spans), hits + len(firsts), false + len(unexplained)
     return EventFigures(
         videos=len(videos),
@@ -69,13 +69,3 @@ def _falling_in(events: Sequence[Event], span: Clip) -> range:
     """Their places among `events`, which are in order."""
     at = attrgetter("at")
     return range(bisect_left(events, span.start, key=at), bisect_right(events, span.end + GRACE_SECONDS, key=at))
-
-
-def edit_distance(these: Sequence[str], those: Sequence[str]) -> int:
-    numbers = np.unique([*these, *those], return_inverse=True)[1]
-    others = numbers[len(these) :]
-    row = steps = np.arange(len(those) + 1)
-    for count, this in enumerate(numbers[: len(these)], 1):
-        row = np.r_[count, np.minimum(row[:-1] + (others != this), row[1:] + 1)]
-        row = np.minimum.accumulate(row - steps) + steps  # Insertions.
-    return int(row[-1])

@@ -1,12 +1,13 @@
-"""How well a model labels clips."""
+"""How well a model labels clips. `eval` runs in the base install, which has neither SciPy nor scikit-learn."""
 
 import math
 from collections import Counter
 from dataclasses import dataclass, field
+from statistics import NormalDist
 
 from handflow.datasets.clips import Clip
 
-_Z = 1.96  # For 95% of a normal distribution.
+_Z = NormalDist().inv_cdf(0.975)
 
 
 @dataclass(frozen=True, slots=True)

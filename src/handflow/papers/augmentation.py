@@ -1,4 +1,8 @@
-"""Turning, shifting, shearing and zooming whole clips. Nothing is flipped, since that would change a direction."""
+"""Turning, shifting, shearing and zooming whole clips. Nothing is flipped, since that would change a direction.
+
+torchvision's RandomAffine lacks the paper's fill mode and draws once for a whole batch. Neither it nor Kornia's turns
+flow vectors with the picture.
+"""
 
 import math
 from collections.abc import Mapping, Sequence
