@@ -10,6 +10,8 @@ import numpy as np
 import pytest
 
 from handflow.datasets.clips import Clip
+from handflow.simulate.chance import Chance
+from handflow.simulate.given_paths import Sketch
 from handflow.video.sources import read_frames
 
 BENCHMARKS = Path(__file__).parent.parent / "benchmarks"
@@ -50,3 +52,19 @@ def test_the_peer_forgives_gaps_and_a_stray_point_and_never_matches_its_own_scen
     clip = Clip(Path(), "caret", group="b")
     assert peer_label(fingertip_path(poor), clip, templates) == "caret"
     assert peer_label(fingertip_path(poor * np.nan), clip, templates) == "none"
+
+
+def test_the_graffiti_stand_in_uses_each_stroke_once_and_its_fists_follow_them():
+    from graffiti import cast, staged
+
+    zed = np.vstack([np.linspace(a, b, 30) for a, b in pairwise([(0, 0), (7, 0), (0, 9), (7, 9)])])
+    sketches = [Sketch(label, writer, zed + n) for label in "0123456789" for writer in "ABCDEFG" for n in range(10)]
+    takes = cast(sketches)
+    assert len({take.name for take in takes}) == len({id(take.sketch) for take in takes}) == 600
+    with pytest.raises(SystemExit, match="18 sittings of 20"):
+        cast([each for each in sketches if each.group != "G"])
+    for take in takes[::60]:
+        scene = staged(take, Chance(0))
+        fist = scene.hands([scene.people[0].at(np.linspace(0, take.seconds, len(zed)))]).centre[:, scene.acting_hand]
+        assert (np.abs(fist) < (2 / 3, 1 / 2)).all()
+        assert all(np.corrcoef(ours, true)[0, 1] > 0.95 for ours, true in zip(fist.T, zed.T, strict=True))

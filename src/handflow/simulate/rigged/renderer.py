@@ -58,8 +58,8 @@ class Renderer:
         self._portraits = {flat: self._mesh(self._portrait, *_portrait_mesh(flat)) for flat in (False, True)}
         self._targets = cache(self._make_targets)
 
-    def render(self, scene: RiggedScene, shots: Shots, harsh: bool = True) -> Image:
-        """Frames x height x width x 4: RGB, and how much of each pixel is hand."""
+    def render(self, scene: RiggedScene, shots: Shots, harsh: bool = True, outfit: Uniforms | None = None) -> Image:
+        """Frames x height x width x 4: RGB, and how much of each pixel is hand. `outfit` overrides what is worn."""
         chance, camera = scene.chance(0), scene.camera
         frame_of, times, views, shares = _instants(scene, shots)
         skeletons = [person.at(times) for person in scene.people]
@@ -101,7 +101,7 @@ class Renderer:
                     portrait.use(0)
                     cloth.use(1)
                     if len(looks) > 1 or not index:
-                        _set(self._body, look.uniforms)
+                        _set(self._body, look.uniforms | (outfit or {}))
                     self._draw_person(look, matrices[index], scene.first_person)
                 for card, texture, ((placing, depths), part) in zip(cards, on_cards, placed, strict=True):
                     texture.use(0)
