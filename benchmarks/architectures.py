@@ -1,6 +1,7 @@
-"""Every architecture, with its default recipe, on the same grouped folds of one dataset.
+"""Every architecture, by default with its fast recipe, on the same grouped folds of one dataset.
 
     python benchmarks/architectures.py DATA [--view V] [--folds 3] [--run-folds N] [--arch A]...
+        [--recipe paper] [--set NAME=VALUE]... [--stratified]
 
 Clips labelled `none` are left out. Training times include decoding and flow, unless the cache has them already.
 """
@@ -14,7 +15,7 @@ from handflow.datasets.layouts import read_dataset
 from handflow.datasets.splits import folds, for_learning, without
 from handflow.evaluation.metrics import Scorecard
 from handflow.papers.mobilenet_lstm.protocol import seconds_a_gesture
-from handflow.terms import NONE, Architecture, View
+from handflow.terms import NONE, Architecture, RecipeName, View
 from handflow.workflows.cross_validation import trained_once
 from handflow.workflows.training import Request
 
@@ -30,15 +31,21 @@ def main():
     parser.add_argument("--folds", type=int, default=3)
     parser.add_argument("--run-folds", type=int)
     parser.add_argument("--arch", type=Architecture, action="append")
+    parser.add_argument("--recipe", type=RecipeName, default=RecipeName.FAST)
+    parser.add_argument("--set", action="append", default=[])
+    parser.add_argument("--stratified", dest="grouped", action="store_false", help="as the papers' protocols are")
     options = parser.parse_args()
+    changes = dict(each.split("=", 1) for each in options.set)
     clips = [clip for clip in read_dataset(options.data).clips if clip.label != NONE]
     print("| Architecture | Accuracy (95% interval) | Million parameters | MB | Longest training, s | ms a gesture |")
     for architecture in options.arch or Architecture:
         scorecard, runs, times = Scorecard(), [], []
-        for held in folds(clips, options.folds, seed=0)[: options.run_folds]:
+        for held in folds(clips, options.folds, 0, options.grouped)[: options.run_folds]:
             with tempfile.TemporaryDirectory() as folder:
-                request, model = Request(architecture, options.view), Path(folder, "model.handflow")
-                runs.append(trained_once(*for_learning(without(clips, held), seed=0), request, model, quietly))
+                request = Request(architecture, options.view, recipe=options.recipe, settings=changes)
+                train, val = for_learning(without(clips, held), 0, grouped=options.grouped)
+                model = Path(folder, "model.handflow")
+                runs.append(trained_once(train, val, request, model, quietly))
                 scorecard.answers += runs[-1].judge.classify_all(held, quietly)[0].answers
                 times.append(seconds_a_gesture(model, held[::6], options.view))
                 megabytes = model.stat().st_size / 1e6

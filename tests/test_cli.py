@@ -103,11 +103,11 @@ def test_the_input_is_never_overwritten(swipe_clip, tmp_path, command):
     assert clip.read_bytes() == swipe_clip.read_bytes()
 
 
-@pytest.mark.parametrize("kind", ["ofmt", "mei", "mhi", "flow"])
+@pytest.mark.parametrize("kind", ["ofmt", "mei", "mhi", "trajectory", "flow"])
 def test_template_writes_a_picture(swipe_clip, tmp_path, kind):
     assert cli("template", swipe_clip, "--kind", kind, "--out", tmp_path / "new" / "a.png").exit_code == 0
     picture = cv2.imread(str(tmp_path / "new" / "a.png"))
-    assert picture.shape == (192, 256, 3)
+    assert picture.shape == ((320, 320, 3) if kind == "trajectory" else (192, 256, 3))
     assert 0.02 < picture.any(axis=2).mean() < 0.7
 
 

@@ -94,4 +94,5 @@ class TemplateKind(StrEnum):
     OFMT = "ofmt"
     MEI = "mei"
     MHI = "mhi"
+    TRAJECTORY = "trajectory"
     FLOW = "flow"

@@ -47,17 +47,19 @@ def without(clips: Sequence[Clip], others: Sequence[Clip]) -> list[Clip]:
     return [clip for clip in clips if clip not in left_out]
 
 
-def for_learning(clips: Sequence[Clip], seed: int, insist: bool = False) -> tuple[list[Clip], list[Clip]]:
+def for_learning(
+    clips: Sequence[Clip], seed: int, insist: bool = False, grouped: bool = True
+) -> tuple[list[Clip], list[Clip]]:
     """Clips to train on and clips to validate on. A test split is in neither.
 
     Without a val split, a tenth is set aside if it can be spared, or a fifth if the caller has to `insist`.
     """
     train = [clip for clip in clips if clip.split in (None, Split.TRAIN)]
     val = [clip for clip in clips if clip.split is Split.VAL]
-    counts, groups = Counter(clip.label for clip in train), set(_groups(train))
+    counts, groups = Counter(clip.label for clip in train), set(_groups(train)) if grouped else train
     fewest = min(counts.values(), default=0)
     count = 10 if fewest >= FEWEST_TO_SPARE and len(groups) >= 10 else min(5, fewest, len(groups)) * insist
-    for spared in folds(train, count, seed) if count > 1 and not val else ():
+    for spared in folds(train, count, seed, grouped) if count > 1 and not val else ():
         kept = without(train, spared)
         if {clip.label for clip in kept} == set(counts):
             return kept, spared

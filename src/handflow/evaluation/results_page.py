@@ -95,8 +95,8 @@ class ResultsPage:
 
     @matplotlib.rc_context(_AS_TYPED)
     def templates(self, clips: Sequence[Clip], view: View) -> None:
-        clips, kinds = sorted(clips, key=lambda clip: clip.label)[:MOST_TEMPLATES], list(TemplateKind)[:3]
-        figure = Figure((1.7 * len(clips), 4.4), layout="constrained")
+        clips, kinds = sorted(clips, key=lambda clip: clip.label)[:MOST_TEMPLATES], list(TemplateKind)[:4]
+        figure = Figure((1.7 * len(clips), 5.8), layout="constrained")
         for column, clip in zip(figure.subplots(len(kinds), len(clips), squeeze=False).T, clips, strict=True):
             for axes, kind in zip(column, kinds, strict=True):
                 picture = motion_template(clip.frames(), kind)

@@ -26,12 +26,13 @@ TV_L1_BOUND = 20 / 227  # In picture sides a step: the flow that is stored as 25
 DIS_PIXELS, DIS_SUBSTEPS, DIS_HALF_SPEED = 64, 3, 0.03
 SURVEY_SIZE = (64, 48)
 SMALL_TEMPLATE_SIDE = 96
+DIRECTED_MOMENTS = 16
 
 
 class ClipInput(pydantic.BaseModel, frozen=True):
-    """One input, as steps x pixels x pixels x channels of uint8. A template has one step."""
+    """One input, as steps x pixels x pixels x channels of uint8. A grey template has one step."""
 
-    kind: Literal["rgb", "dis", "tvl1", "ofmt", "mei", "mhi"]
+    kind: Literal["rgb", "dis", "tvl1", "ofmt", "mei", "mhi", "trajectory", "directed"]
     steps: int = pydantic.Field(default=1, ge=1, le=256)
     pixels: int = pydantic.Field(ge=16, le=512)
     # Above 0, it is cut to where and when the motion is, but to no less than this share of the picture's side.
@@ -39,7 +40,7 @@ class ClipInput(pydantic.BaseModel, frozen=True):
 
     @property
     def is_flow(self) -> bool:
-        return self.kind in ("dis", "tvl1")
+        return self.kind in ("dis", "tvl1", "directed")
 
     @property
     def shape(self) -> tuple[int, int, int, int]:
@@ -91,24 +92,34 @@ class _Reel:
                     flows = np.array(list(pool.map(lambda pair: tv_l1(*pair), pairs)))
                 return _bytes(flows / (TV_L1_BOUND * wanted.pixels))
             case "dis":
-                return self._dis(wanted)
+                return np.array([_sized(each, wanted.pixels) for each in _bytes(self._dis(wanted.steps, wanted.crop))])
+            case "directed":
+                return self._directed(wanted)
             case _:
                 # The paper's template is of the whole picture. Flow on every pixel of that is slow.
                 frames = (Frame(at, partial(self._cut, n, wanted.crop)) for n, at in enumerate(self._times))
                 side = SMALL_TEMPLATE_SIDE if wanted.crop else LONGEST_SIDE
                 return _sized(motion_template(frames, TemplateKind(wanted.kind), side), wanted.pixels)
 
-    def _dis(self, wanted: ClipInput) -> Image:
-        """Less the camera's own motion, and only where something changed."""
-        pictures = [grey(each) for each in self._sampled(wanted.steps * DIS_SUBSTEPS + 1, DIS_PIXELS, wanted.crop)]
-        dense, flows = DenseFlow(), np.zeros((wanted.steps, DIS_PIXELS, DIS_PIXELS), np.complex64)
+    def _directed(self, wanted: ClipInput) -> Image:
+        """Sums of flow that keep its direction. The first stresses the clip's start, and the last its end."""
+        flows = self._dis(DIRECTED_MOMENTS, wanted.crop)
+        distances = np.abs(np.linspace(0, wanted.steps - 1, len(flows)) - np.arange(wanted.steps)[:, None])
+        sums = np.tensordot(np.maximum(0, 1 - distances), flows * np.linalg.norm(flows, axis=-1, keepdims=True), 1)
+        scaled = sums / max(float(np.percentile(np.abs(sums), 99)), 0.05)
+        return np.array([_sized(each, wanted.pixels) for each in _bytes(scaled)])
+
+    def _dis(self, steps: int, crop: float) -> Floats:
+        """From -1 to 1. Less the camera's own motion, and only where something changed."""
+        pictures = [grey(each) for each in self._sampled(steps * DIS_SUBSTEPS + 1, DIS_PIXELS, crop)]
+        dense, flows = DenseFlow(), np.zeros((steps, DIS_PIXELS, DIS_PIXELS), np.complex64)
         for index, (earlier, later) in enumerate(pairwise(pictures)):
             if (change := cv2.absdiff(earlier, later)).any():
                 flow = dense.between(earlier, later)
                 flow = across_edges((flow - middle(flow[::4, ::4].reshape(-1, 2))).view(np.complex64)[..., 0], later)
                 flows[index // DIS_SUBSTEPS] += flow * np.minimum(cv2.blur(change, (5, 5)) / 6, 1)
-        squashed = (flows / (np.abs(flows) + DIS_HALF_SPEED * DIS_PIXELS))[..., None].view(np.float32)
-        return np.array([_sized(each, wanted.pixels) for each in _bytes(squashed)])
+        squashed: Floats = (flows / (np.abs(flows) + DIS_HALF_SPEED * DIS_PIXELS))[..., None].view(np.float32)
+        return squashed
 
     def _sampled(self, count: int, pixels: int, crop: float) -> list[Image]:
         """Evenly in time or, when cropping, more closely where more happens."""

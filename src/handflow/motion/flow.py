@@ -46,15 +46,22 @@ def across_edges(flow: Floats, picture: Image, pixels: int = 7) -> Floats:
     return across
 
 
-def lucas_kanade_lengths(earlier: Image, later: Image) -> Floats:
-    """How far each pixel of `later` has come, by pyramidal Lucas-Kanade on every second row and column.
+def lucas_kanade(earlier: Image, later: Image, window: int = 15) -> tuple[Floats, Floats, Floats]:
+    """Pyramidal Lucas-Kanade on every second row and column, but only where something changed.
 
-    Where nothing changed the method has no answer, and the length is 0.
+    Gives a mask of those places, their x and y in `later`, and how far each has come.
     """
     changed = cv2.dilate(cv2.absdiff(earlier, later), np.ones((3, 3), np.uint8))[::2, ::2] > 6
+    points = 2 * np.argwhere(changed)[:, ::-1].astype(np.float32)
+    if not len(points):
+        return changed, points, points
+    origins, found, _ = cv2.calcOpticalFlowPyrLK(later, earlier, points, points.copy(), winSize=(window, window))
+    return changed, points, (points - origins) * found
+
+
+def lucas_kanade_lengths(earlier: Image, later: Image) -> Floats:
+    """How far each pixel of `later` has come. Where nothing changed, that is 0."""
+    changed, _, flow = lucas_kanade(earlier, later)
     lengths = np.zeros(changed.shape, np.float32)
-    if changed.any():
-        points = 2 * np.argwhere(changed)[:, ::-1].astype(np.float32)
-        origins, found, _ = cv2.calcOpticalFlowPyrLK(later, earlier, points, points.copy(), winSize=(15, 15))
-        lengths[changed] = np.linalg.norm(points - origins, axis=1) * found[:, 0]
+    lengths[changed] = np.linalg.norm(flow, axis=1)
     return cv2.resize(lengths, later.shape[::-1])

@@ -1,4 +1,4 @@
-"""A whole clip as one picture: MEI, MHI and OFMT, as the OFMT paper defines them, and flow."""
+"""A whole clip as one picture: MEI, MHI and OFMT, as the OFMT paper defines them, the trajectory, and flow."""
 
 from collections.abc import Iterable, Iterator
 
@@ -9,6 +9,7 @@ from handflow.arrays import Floats, Image
 from handflow.errors import HandflowError
 from handflow.motion.flow import DenseFlow, lucas_kanade_lengths
 from handflow.motion.pictures import small_grey
+from handflow.motion.trajectory import TRACKING_SIDE, drawn, trajectory
 from handflow.terms import TemplateKind
 from handflow.video.frame import Frame
 
@@ -23,7 +24,7 @@ Pair = tuple[Image, Image, float]  # Two smoothed grey frames, and the seconds b
 
 def motion_template(frames: Iterable[Frame], kind: TemplateKind, longest_side: int = LONGEST_SIDE) -> Image:
     """uint8; grey, except for `flow`, which is RGB."""
-    pairs = _pairs(frames, longest_side)
+    pairs = _pairs(frames, TRACKING_SIDE if kind is TemplateKind.TRAJECTORY else longest_side)
     match kind:
         case TemplateKind.MEI:
             return np.where(_history(pairs) > 0, 255, 0).astype(np.uint8)
@@ -33,6 +34,8 @@ def motion_template(frames: Iterable[Frame], kind: TemplateKind, longest_side: i
             total = np.asarray(sum(_weighted_flow(*pair, LONGEST_SIDE / longest_side) for pair in pairs))
             # A near hand that passes often would leave nothing but white.
             return cv2.convertScaleAbs(total, alpha=255 / max(255, float(np.percentile(total, 99))))
+        case TemplateKind.TRAJECTORY:
+            return drawn(trajectory(pairs, FLOW_THRESHOLD * FRAMES_PER_SECOND / LONGEST_SIDE), longest_side)
         case TemplateKind.FLOW:
             return _flow_picture(pairs)
 

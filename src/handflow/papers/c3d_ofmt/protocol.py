@@ -44,7 +44,7 @@ def reproduce(study: Study, dataset: Dataset, second: Dataset | None, count: int
     histories, validation, chosen = defaultdict(list), [], []
     parts = folds(clips, count, study.seed, study.grouped)[:run]
     for index, held in enumerate(parts, 1):
-        train, val = for_learning(without(clips, held), study.seed, insist=True)
+        train, val = for_learning(without(clips, held), study.seed, insist=True, grouped=study.grouped)
         if not val:
             raise HandflowError(f"{dataset.path}: has too few clips of some class to validate on")
         if index == 1:

@@ -26,12 +26,13 @@ class C3DSettings(Settings, frozen=True):
 
 
 class TemplateSettings(Settings, frozen=True):
-    pixels: int = Field(default=64, ge=16, le=512)
-    template: Literal["ofmt", "mei", "mhi"] = "ofmt"
+    pixels: int = Field(default=32, ge=16, le=512)
+    template: Literal["trajectory", "directed", "ofmt", "mei", "mhi"] = "trajectory"
 
     @property
     def inputs(self) -> dict[str, ClipInput]:
-        return {"template": ClipInput(kind=self.template, pixels=self.pixels, crop=self.crop)}
+        steps = 2 if self.template == "directed" else 1
+        return {"template": ClipInput(kind=self.template, steps=steps, pixels=self.pixels, crop=self.crop)}
 
 
 PARTS: dict[tuple[RecipeName, str], tuple[Settings, Mapping[str, object]]] = {
@@ -51,7 +52,7 @@ PARTS: dict[tuple[RecipeName, str], tuple[Settings, Mapping[str, object]]] = {
         | {"degrees": 10, "shift": 0.15, "zoom": 0.3, "jitter": 0.1},
     ),
     (RecipeName.FAST, "ofmt-cnn"): (
-        TemplateSettings(pixels=32, crop=0.2, norm=True),
+        TemplateSettings(template="directed", crop=0.2, norm=True),
         FAST | {"rate": 1e-3, "batch": 32, "epochs": 120, "most_clips": 60_000},
     ),
 }
