@@ -1,4 +1,5 @@
 # docs/serve.md says how to use this.
+name: handflow
 services:
   handflow:
     build:

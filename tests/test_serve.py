@@ -295,6 +295,8 @@ def test_home_assistant_gets_a_device_whose_switch_pauses_the_camera(tmp_path, b
     assert [each["subtype"] for each in triggers if rendered(each) == each["payload"]] == ["swipe_left"]
     assert json.loads(rendered(event))["event_type"] == "swipe_left"
     assert event["unique_id"] != switch["unique_id"]
+    example = (ROOT / "examples" / "home" / "automation.yaml").read_text().replace("handflow/lounge", "home/küche")
+    assert all(triggers[0][field] in example for field in ("topic", "value_template"))
     assert all((each["topic"], "online") in seen for each in event["availability"])
 
 
