@@ -90,6 +90,23 @@ def test_motion_sees_the_same_grey_in_any_pixel_format(tmp_path, codec, settings
     )  # The wrong range gives 9.
 
 
+@pytest.mark.parametrize(
+    ("size", "codec", "settings"),
+    [
+        ((1280, 720), "libx264", {"colorspace": 1}),  # BT.709
+        ((1280, 720), "libx264", {"color_range": 2}),  # Full
+        ((1920, 1080), "mjpeg", {"pix_fmt": "yuvj422p"}),
+        ((2564, 1444), "libx264", {}),  # It can be halved only once.
+    ],
+)
+def test_a_large_frame_has_the_colours_that_ffmpeg_gives_it(tmp_path, size, codec, settings):
+    image = cv2.resize(np.array([[(230, 20, 20), (20, 230, 20)], [(20, 20, 230), (250, 250, 250)]], np.uint8), size)
+    path = write_video(tmp_path / "a.mkv", [(image, 0), (image, 0.1)], codec, **settings)
+    with av.open(path) as video:
+        expected = next(video.decode(video=0)).to_ndarray(width=640, height=360, format="rgb24")
+    assert np.abs(next(read_frames(path)).image.astype(int) - expected).mean() < 2
+
+
 def test_fine_detail_in_a_large_frame_does_not_alias(tmp_path):
     stripes = np.zeros((1080, 1920, 3), np.uint8)
     stripes[:, ::2] = 255

@@ -30,7 +30,7 @@ class Frame:
         del self._load  # It may hold a larger picture.
         return image
 
-    @property
+    @cached_property
     def rough(self) -> Image:
         """Enough to measure motion on, as cheaply as it can be had: upright, grey or RGB, and perhaps small."""
         return self._load_rough() if self._load_rough else self.image
