@@ -7,6 +7,7 @@ import sys
 import threading
 from itertools import groupby
 
+import cv2
 import numpy as np
 import pytest
 from media import moving_square
@@ -64,6 +65,29 @@ def test_the_pointer_keeps_up_with_a_quick_hand_and_goes_the_performer_s_way():
     speed = 2 / Pointer().reach / 0.4
     assert 0 < (0.9 - readings[-1].x) / speed < 0.06
     assert steer(Pointer(), move(0, 2, 0.4), view=View.MIRROR)[-1].x < 0.2
+
+
+def test_the_pointer_follows_the_palm_s_texture_and_not_the_detector_s_noise():
+    rng, steering, readings = np.random.default_rng(0), Steering([Pointer()], View.FACING), []
+    texture = cv2.resize(rng.integers(0, 255, (30, 40, 3), np.uint8), (320, 240), interpolation=cv2.INTER_CUBIC)
+    # The leap is of nearly two palms a step.
+    for index, (place, _) in enumerate(hold(0, 2) + move(0, 1, 1) + hold(1, 1) + hold(-0.75, 1.5)):
+        picture = np.roll(texture, round(-24 * place.real), axis=1)
+        noisy = hand_at(place + complex(*rng.normal(0, 0.15, 2)))
+        readings += steering.step([noisy], {}, index / RATE, ASPECT, picture)
+    palms = np.array([complex(each.x, each.y) for each in readings]) * Pointer().reach
+    assert abs(palms[: 2 * RATE] - palms[0]).max() < 0.01
+    assert palms[[4 * RATE - 1, -1]] - palms[0] == pytest.approx([1, -0.75], abs=0.05)
+
+
+@pytest.mark.parametrize(("gap", "is_kept"), [(0.5, True), (3, False)])
+def test_a_drag_outlasts_its_hand_s_id_but_does_not_pass_to_another_hand(gap, is_kept):
+    steering, readings = Steering([Pointer()], View.FACING), []
+    for step in range(2 * RATE):
+        hand = hand_at(0j) if step < RATE else hand_at(gap + 0j, number=2)
+        readings += steering.step([hand], {hand.id: {"fist": 1}}, step / RATE, ASPECT)
+    assert readings[-1].hand == 2
+    assert all(each.pressed for each in readings[RATE - 1 :]) is is_kept
 
 
 def test_a_pose_presses_the_pointer_and_a_hand_that_leaves_lets_go():

@@ -4,10 +4,12 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from handflow.arrays import Image
 from handflow.motion.smoothing import OneEuroFilter
 from handflow.runtime.circling import Circling
 from handflow.runtime.controls import AXES, Control, Dial, Pointer, Slider
 from handflow.runtime.events import DECIMALS, Adjustment, Event, Hand, Pointing, Reading
+from handflow.runtime.palm_flow import PalmPatch
 from handflow.terms import NONE, View
 from handflow.video.frame import BREAK_SECONDS
 
@@ -16,25 +18,41 @@ SETTLING_SECONDS = 0.1  # A change of pose must last this long, so that one bad 
 LOST_SECONDS = 0.4  # A hand that is missed for less keeps its control.
 CLAIM_SECONDS = 0.6  # A gesture fires after its movement, by when the hand may have let go.
 OVERTAKING_PALMS = 1.5  # How much higher another hand must be to take the pointer.
+SAME_HAND_PALMS = 1.5  # A hand that is missed goes on as any other that is this near.
 SIZE_WEIGHT = 0.2
 
 
 class _SteadyHand:
     """A hand, with the noise taken out of its place, size and pose."""
 
-    def __init__(self, hand: Hand, seconds: float, aspect: float) -> None:
+    def __init__(self, hand: Hand, seconds: float, aspect: float, reverses_sides: bool) -> None:
         self.id, self.size, self.seen_at = hand.id, hand.size, seconds
         self.pose: str | None = None
         self.moved = self.moved_unfiltered = 0j  # In the last step, in palms.
-        self.share = complex(hand.x, hand.y)  # Of the frame's width and height.
-        self._filter = OneEuroFilter(complex(hand.x * aspect, hand.y), seconds)
+        self.share, self._reverses_sides = 0j, reverses_sides  # Of the frame's width and height.
+        self._detected, self._travelled = complex(hand.x * aspect, hand.y), 0j  # In frame heights.
+        self._patch: PalmPatch | None = None
+        self._filter = OneEuroFilter(self._travelled, seconds)
         self._next_pose: tuple[str | None, float] | None = None  # With when it was first seen.
 
-    def move(self, hand: Hand, seconds: float, aspect: float) -> None:
+    def move(self, hand: Hand, seconds: float, aspect: float, picture: Image | None) -> None:
         self.size += (hand.size - self.size) * SIZE_WEIGHT
-        self.moved = self._filter.update(complex(hand.x * aspect, hand.y), seconds, self.size) / self.size
-        self.moved_unfiltered = complex((hand.x - self.share.real) * aspect, hand.y - self.share.imag) / self.size
-        self.share, self.seen_at = complex(hand.x, hand.y), seconds
+        place = complex(hand.x * aspect, hand.y)
+        shift, self._detected = place - self._detected, place
+        if picture is not None:
+            shift = self._patch.shift_in(picture, shift) if self._patch else shift
+            self._patch = PalmPatch(picture, place, self.size)
+        self._travelled += shift
+        self.moved = self._in_palms(self._filter.update(self._travelled, seconds, self.size))
+        self.moved_unfiltered = self._in_palms(shift)
+        self.share = complex(1 - hand.x if self._reverses_sides else hand.x, hand.y)
+        self.id, self.seen_at = hand.id, seconds
+
+    def palms_from(self, hand: Hand, aspect: float) -> float:
+        return abs(complex(hand.x * aspect, hand.y) - self._detected) / self.size
+
+    def _in_palms(self, shift: complex) -> complex:
+        return (-shift.conjugate() if self._reverses_sides else shift) / self.size
 
     def show(self, scores: Mapping[str, float], seconds: float) -> None:
         pose = self.pose
@@ -57,14 +75,14 @@ class _PointerState:
 
     def __init__(self, pointer: Pointer) -> None:
         self._pointer, self._place = pointer, 0j
-        self._hand: _SteadyHand | None = None
+        self.hand: _SteadyHand | None = None
 
     @property
     def holder(self) -> _SteadyHand | None:
-        return self._hand if self._hand and self._pointer.pose and self._hand.pose == self._pointer.pose else None
+        return self.hand if self.hand and self._pointer.pose and self.hand.pose == self._pointer.pose else None
 
     def step(self, hands: Sequence[_SteadyHand], seconds: float) -> Reading | None:
-        hand = self._hand
+        hand = self.hand
         if hand and hand not in hands:
             return self.finish(seconds)  # Before another hand takes it, so that a drag ends where it was.
         if not hands:
@@ -74,15 +92,15 @@ class _PointerState:
             place = self._place + hand.moved / self._pointer.reach
         else:
             hand, place = highest, highest.share
-        self._hand, self._place = hand, complex(_within(place.real, 0, 1), _within(place.imag, 0, 1))
+        self.hand, self._place = hand, complex(_within(place.real, 0, 1), _within(place.imag, 0, 1))
         return self._reading(seconds)
 
     def finish(self, seconds: float) -> Reading | None:
-        hand, self._hand = self._hand, None
+        hand, self.hand = self.hand, None
         return self._reading(seconds) if hand else None
 
     def _reading(self, seconds: float) -> Pointing:
-        hand = self._hand.id if self._hand else None
+        hand = self.hand.id if self.hand else None
         return Pointing(self._pointer.name, seconds, hand, self._place.real, self._place.imag, bool(self.holder))
 
 
@@ -149,16 +167,24 @@ class Steering:
         self._held_at: dict[int, float] = {}  # By hand, when it last held a control.
 
     def step(
-        self, hands: Sequence[Hand], poses: Mapping[int, Mapping[str, float]], seconds: float, aspect: float
+        self,
+        hands: Sequence[Hand],
+        poses: Mapping[int, Mapping[str, float]],
+        seconds: float,
+        aspect: float,
+        picture: Image | None = None,
     ) -> list[Reading]:
-        """`poses` has each hand's scores, by its id. A hand that is not in it keeps its pose."""
+        """`poses` has each hand's scores, by its id. A hand that is not in it keeps its pose.
+
+        With the `picture`, movement is measured on each palm's texture, and not between the places of the `hands`.
+        """
         self._hands = {each.id: each for each in self._hands.values() if seconds - each.seen_at <= LOST_SECONDS}
         for steady in self._hands.values():
             steady.moved = steady.moved_unfiltered = 0j
-        for seen in hands:
-            hand = replace(seen, x=1 - seen.x) if self._view.reverses_sides else seen
-            steady = self._hands.setdefault(hand.id, _SteadyHand(hand, seconds, aspect))
-            steady.move(hand, seconds, aspect)
+        self._hand_over(hands, aspect)
+        for hand in hands:
+            steady = self._hands.setdefault(hand.id, _SteadyHand(hand, seconds, aspect, self._view.reverses_sides))
+            steady.move(hand, seconds, aspect, picture)
             if hand.id in poses:
                 steady.show(poses[hand.id], seconds)
         readings = [state.step(list(self._hands.values()), seconds) for state in self._states]
@@ -168,6 +194,16 @@ class Steering:
 
     def finish(self, seconds: float) -> list[Reading]:
         return list(filter(None, (state.finish(seconds) for state in self._states)))
+
+    def _hand_over(self, hands: Sequence[Hand], aspect: float) -> None:
+        """The tracker may give a hand a new id, which must neither move the pointer nor end a drag."""
+        in_use = [each.hand if isinstance(each, _PointerState) else each.holder for each in self._states]
+        busy, seen = [each for each in self._hands.values() if each in in_use], {hand.id for hand in hands}
+        for missed in (each for each in busy if each.id not in seen):
+            free = (hand for hand in hands if self._hands.get(hand.id) not in busy)
+            heir = min(free, key=lambda hand: missed.palms_from(hand, aspect), default=None)
+            if heir and missed.palms_from(heir, aspect) < SAME_HAND_PALMS:
+                self._hands[heir.id] = self._hands.pop(missed.id)
 
     def claims(self, event: Event) -> bool:
         """Whether it came of working a control: moving a slider up is no swipe. Not every model says whose it is."""
