@@ -39,8 +39,8 @@ def cpu_seconds(process):
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
-def resident_mb(process):
-    return int(re.search(r"VmRSS:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]) / 1024
+def resident_mb(process, field="VmRSS"):
+    return int(re.search(rf"{field}:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]) / 1024
 
 
 @contextmanager
@@ -110,9 +110,9 @@ def memory(options):
         for sample in range(1, 13):
             time.sleep(options.minutes * 60 / 12 / options.speed)
             threads = len(list(Path(f"/proc/{process.pid}/task").iterdir()))
-            print(
-                f"{options.minutes * sample / 12:.0f} min: {resident_mb(process):.1f} MB, {threads} threads", flush=True
-            )
+            # The system may take the libraries' pages back, which would hide a leak.
+            sizes = f"{resident_mb(process):.1f} MB, {resident_mb(process, 'RssAnon'):.1f} without mapped files"
+            print(f"{options.minutes * sample / 12:.0f} min: {sizes}, {threads} threads", flush=True)
 
 
 def main():

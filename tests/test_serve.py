@@ -23,6 +23,7 @@ from handflow import Adjustment, Hand
 from handflow.actions.mqtt import Broker
 from handflow.runtime.hands import following
 from handflow.runtime.hands.session import HandSession
+from handflow.runtime.palm_flow import PalmPatch
 from handflow.serve import devices
 from handflow.video import live
 
@@ -36,6 +37,12 @@ def _patient(monkeypatch, tmp_path_factory):
     monkeypatch.setattr(live, "RETRY_SECONDS", 0.05)
     monkeypatch.setattr(live, "LONGEST_RETRY_SECONDS", 0.5)
     monkeypatch.setattr(live, "MOST_LAG_SECONDS", 30)  # For a busy machine.
+
+
+@pytest.fixture
+def _unseen_hand(monkeypatch):
+    """A made-up hand moves, though the picture does not."""
+    monkeypatch.setattr(PalmPatch, "shift_in", lambda self, picture, detected: detected)
 
 
 @pytest.fixture
@@ -168,6 +175,7 @@ def test_without_a_broker_in_the_file_none_is_contacted(tmp_path, monkeypatch):
         pass
 
 
+@pytest.mark.usefixtures("_unseen_hand")
 def test_a_slider_reaches_the_broker_and_the_feed(tmp_path, broker, swipe_clip, monkeypatch):
     """The hand is made up, and keeps rising."""
     (broker_port, messages), port = broker, free_port()
@@ -210,6 +218,7 @@ def test_a_drag_is_released_however_its_camera_goes(tmp_path, broker, monkeypatc
     assert (release["hand"], release["x"], release["y"]) == (None, held["x"], held["y"])
 
 
+@pytest.mark.usefixtures("_unseen_hand")
 def test_a_value_outlasts_a_reload_unless_its_scale_changes(tmp_path, swipe_clip, monkeypatch):
     """The hand is made up, and rises for the first second."""
     rising = property(lambda self: [Hand(7, 0.5, 0.9 - min(self.stepped_at, 1) / 10, 0.1)])
