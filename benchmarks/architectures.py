@@ -16,8 +16,8 @@ from handflow.datasets.splits import folds, for_learning, without
 from handflow.evaluation.metrics import Scorecard
 from handflow.papers.mobilenet_lstm.protocol import seconds_a_gesture
 from handflow.terms import NONE, Architecture, RecipeName, View
+from handflow.training.config import TrainConfig
 from handflow.workflows.cross_validation import trained_once
-from handflow.workflows.training import Request
 
 
 def quietly(*_):
@@ -42,10 +42,10 @@ def main():
         scorecard, runs, times = Scorecard(), [], []
         for held in folds(clips, options.folds, 0, options.grouped)[: options.run_folds]:
             with tempfile.TemporaryDirectory() as folder:
-                request = Request(architecture, options.view, recipe=options.recipe, settings=changes)
+                config = TrainConfig(architecture, options.view, recipe=options.recipe, settings=changes)
                 train, val = for_learning(without(clips, held), 0, grouped=options.grouped)
                 model = Path(folder, "model.handflow")
-                runs.append(trained_once(train, val, request, model, quietly))
+                runs.append(trained_once(train, val, config, model, quietly))
                 scorecard.answers += runs[-1].judge.classify_all(held, quietly)[0].answers
                 times.append(seconds_a_gesture(model, held[::6], options.view))
                 megabytes = model.stat().st_size / 1e6

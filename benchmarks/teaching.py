@@ -18,8 +18,9 @@ from handflow.evaluation.metrics import percent
 from handflow.simulate.chance import Chance
 from handflow.simulate.gestures import vocabulary
 from handflow.terms import NONE, View
+from handflow.training.config import TrainConfig
 from handflow.workflows.evaluating import Judge
-from handflow.workflows.training import Request, train_on
+from handflow.workflows.training import train_on
 
 
 def quietly(*_):
@@ -34,10 +35,10 @@ def divided(clips, shots, third):
     return taught, [clip for clip in clips if clip.group in unseen]
 
 
-def report(name, taught, tested, request, calm, folder):
+def report(name, taught, tested, config, calm, folder):
     model = folder / "model.handflow"
-    train_on(taught, [], model, request, quietly)
-    judge = Judge.of(model, request.view)
+    train_on(taught, [], model, config, quietly)
+    judge = Judge.of(model, config.view)
     accuracy = judge.classify_all(tested, quietly)[0].accuracy
     found = score_events(judge.watch_all([[clip] for clip in tested], quietly)[0], ())
     false = [
@@ -55,7 +56,7 @@ def main(data):
         [c for c in read_dataset(Path(data, name)).clips if c.label != NONE] for name in ("shapes", "signs")
     )
     calm = [clip for clip in read_dataset(Path(data, "live")).clips if clip.label == NONE]
-    swipes, first_person = [clip for clip in shapes if "swipe" in clip.label], Request(view=View.FIRST_PERSON)
+    swipes, first_person = [clip for clip in shapes if "swipe" in clip.label], TrainConfig(view=View.FIRST_PERSON)
     print("| Taught | Test clips | `classify` | `watch` | Events without a gesture |")
     with tempfile.TemporaryDirectory() as name:
         folder, labels = Path(name), {clip.label for clip in shapes}
@@ -76,7 +77,7 @@ def main(data):
             folder,
         )
         report("Ten shapes, one clip each", *divided(shapes, 1, 0), first_person, calm, folder)
-        report("Eight signs, five clips each", *divided(signs, 5, 0), Request(), calm, folder)
+        report("Eight signs, five clips each", *divided(signs, 5, 0), TrainConfig(), calm, folder)
 
 
 if __name__ == "__main__":

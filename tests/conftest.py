@@ -96,7 +96,13 @@ def trained(folder, name, *arguments):
 
 @pytest.fixture(scope="session")
 def by_sight(patterns, backbone, tmp_path_factory):
-    return trained(tmp_path_factory.mktemp("models"), "by_sight", patterns, "--backbone", backbone, "--steps", 90)
+    return trained(tmp_path_factory.mktemp("models"), "by_sight", patterns, "--backbone", backbone)
+
+
+@pytest.fixture(scope="session")
+def fine_tuned(patterns, backbone, tmp_path_factory):
+    options = "--backbone", backbone, "--fine-tune", "--steps", 90
+    return trained(tmp_path_factory.mktemp("models"), "fine_tuned", patterns, *options)
 
 
 @pytest.fixture(scope="session")

@@ -27,7 +27,7 @@ COMMANDS = typer.main.get_command(app).commands
 
 # A pattern for a handflow command, and the options that are added to it.
 CUT_DOWN = {
-    r"^train (?!.*--arch [cmo])": ["--steps", "5", "--no-appearance"],
+    r"^train (?!.*--arch [cmo])": ["--no-appearance"],
     r"^train .*--arch (c3d|ofmt)": ["--set", "epochs=1"],
     r"^simulate ": ["--count", "1"],
     r"^serve ": ["--check"],  # It never ends. test_serve.py runs it.
@@ -134,8 +134,6 @@ class Reader:
             return self._run(arguments)
         out, kept = arguments[arguments.index("--out") + 1], self._props / re.sub(r"\W", "_", line)
         if not kept.exists():  # Several pages give the same command.
-            self._patch.setattr("handflow.training.teaching.syllabus.RENDERED_SCENES", 1)
-            self._patch.setattr("handflow.training.teaching.syllabus.TRACED_SCENES", 1)
             self._run(arguments)
             shutil.copy(out, kept)
         return shutil.copy(kept, out)

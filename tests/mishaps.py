@@ -25,9 +25,10 @@ from handflow.runtime.model_file import read_model_file
 from handflow.studio import bindings
 from handflow.studio.project import Project, Take
 from handflow.terms import Architecture, View
+from handflow.training.config import TrainConfig
 from handflow.video.sources import read_frames
 from handflow.workflows.exporting import export
-from handflow.workflows.training import Request, train
+from handflow.workflows.training import train
 
 DONE, REFUSED, CRASHED = 0, 3, 4
 
@@ -116,7 +117,7 @@ class Training:
             "pixels": "16",
             "mixed_precision": "no",
         }
-        train(self.data, self.out, Request(Architecture.OFMT_CNN, settings=changes), progress)
+        train(self.data, self.out, TrainConfig(Architecture.OFMT_CNN, settings=changes), progress)
 
     def check(self, finished, killed):
         if finished or self.out.read_bytes() != b"precious":

@@ -28,7 +28,8 @@ from handflow.training.export import read_stream_step
 from handflow.video.frame import Frame
 from handflow.video.sources import read_frames
 
-STREAMS = ["motion", "shapes", "digits", "taught", "extended", "by_sight"]
+STREAMS = ["motion", "shapes", "digits", "fine_tuned"]
+OTHERS = ["commands", "poses", "taught", "extended", "by_sight"]
 PAPERS = [each for each in Architecture if each is not Architecture.STREAM]
 
 
@@ -87,9 +88,8 @@ def whole_clip_in_torch(file, clip, backbone):
     descriptions += descriptions[-1:] * (len(motions) - len(descriptions))
     maps, context = (torch.tensor(np.array([getattr(each, name) for each in motions])) for name in ("maps", "context"))
     features = step.encoder(maps.float(), context).features
-    return step.judge(features[None], torch.stack(descriptions)[None], torch.zeros(1, step.state_size))[0].summary[
-        0, -1
-    ]
+    scores, _ = step.teachings[0](features[None], torch.stack(descriptions)[None], torch.zeros(1, step.state_size))
+    return scores.summary[0, -1]
 
 
 def test_torch_on_the_whole_clip_agrees_with_onnx(file, clip, backbone):
@@ -98,7 +98,7 @@ def test_torch_on_the_whole_clip_agrees_with_onnx(file, clip, backbone):
     assert sum(scores.values()) == pytest.approx(1, abs=1e-3)
 
 
-@pytest.mark.parametrize("file", [*STREAMS, *PAPERS, "commands", "poses"], indirect=True)
+@pytest.mark.parametrize("file", [*STREAMS, *PAPERS, *OTHERS], indirect=True)
 def test_frame_by_frame_agrees_with_the_whole_clip(file, clip):
     model = handflow.load(file.path)
     stream = model.stream()
@@ -108,7 +108,7 @@ def test_frame_by_frame_agrees_with_the_whole_clip(file, clip):
     assert events == list(model.watch_frames(frames))
 
 
-@pytest.mark.parametrize("file", [*STREAMS, *PAPERS, "commands", "poses"], indirect=True)
+@pytest.mark.parametrize("file", [*STREAMS, *PAPERS, *OTHERS], indirect=True)
 def test_the_export_describes_its_graphs(file, tmp_path):
     assert cli("export", file.path, "--out", tmp_path).exit_code == 0
     description = json.loads((tmp_path / "model.json").read_text())
@@ -127,7 +127,7 @@ def test_the_manual_s_example_runs_the_export(swipe_clip, tmp_path):
     assert subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True) == "swipe_left\n"
 
 
-@pytest.mark.parametrize("file", ["motion", "by_sight", Architecture.C3D_OFMT], indirect=True)
+@pytest.mark.parametrize("file", ["motion", "fine_tuned", Architecture.C3D_OFMT], indirect=True)
 def test_int8_gives_the_same_answer(file, clip, patterns, tmp_path):
     calibration = [] if file.path.stem == "motion" else ["--calibrate", patterns]
     assert cli("export", file.path, "--out", tmp_path, "--int8", *calibration).exit_code == 0

@@ -58,16 +58,14 @@ def test_teaching_from_one_clip_each():
 
 
 @pytest.mark.slow
-def test_the_default_backbone_tells_signs_apart_on_other_signers(tmp_path, monkeypatch):
-    monkeypatch.setattr("handflow.training.teaching.syllabus.RENDERED_SCENES", 1)
-    monkeypatch.setattr("handflow.training.teaching.examples.MOST_VARIATIONS", 4)
+def test_the_default_backbone_tells_signs_apart_on_other_signers(tmp_path):
     for label in ("accident", "call", "help", "thief"):
         for number, clip in enumerate(sorted((FOOTAGE / "data" / "signs" / label).glob("*_01.mp4"))[:11]):
             folder = tmp_path / "signs" / ("train" if number < 5 else "test") / label
             folder.mkdir(parents=True, exist_ok=True)
             shutil.copy(clip, folder)
     model = tmp_path / "signs.handflow"
-    assert cli("train", tmp_path / "signs", "--out", model, "--appearance", "--steps", 60).exit_code == 0
+    assert cli("train", tmp_path / "signs", "--out", model).exit_code == 0
     assert read_model_file(model).manifest.backbone
     (result,) = records(cli("eval", tmp_path / "signs", "--model", model, "--json"))
     assert result["accuracy"] >= 0.8

@@ -27,6 +27,7 @@ def test_rebuild_learns_resumes_and_exports(tmp_path, monkeypatch):
     assert [done for done, _ in rounds] == [8, 16, 16, 24]
     assert rounds[-1][1] < rounds[0][1]
     assert handflow.load(tmp_path / "out" / "digits.handflow").labels == tuple("0123456789")
+    assert (tmp_path / "out" / "segmenter.onnx").exists()
     with np.load(tmp_path / "out" / "teaching.npz") as kit:
         assert kit["embedding"].shape[1] == kit["ends"][-1]
 

@@ -1,4 +1,4 @@
-"""Array types."""
+"""Array types, and unit vectors."""
 
 from typing import Any
 
@@ -10,3 +10,8 @@ Image = NDArray[Any]
 Floats = NDArray[Any]
 Int8s = NDArray[np.int8]
 Arrays = dict[str, NDArray[Any]]
+
+
+def unit(vectors: Floats) -> Floats:
+    scaled: Floats = vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-9)
+    return scaled

@@ -14,6 +14,6 @@ _MODULES = {
 }
 
 
-def need(extra: str) -> None:
+def need(extra: str, work: str = "this") -> None:
     if missing := next((name for name in _MODULES[extra] if not find_spec(name)), None):
-        raise HandflowError(f'this needs {missing}; in a clone of handflow, run: pip install ".[{extra}]"')
+        raise HandflowError(f'{work} needs {missing}; in a clone of handflow, run: pip install ".[{extra}]"')

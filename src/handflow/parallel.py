@@ -6,14 +6,17 @@ import sys
 import threading
 import time
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 import cv2
 
+from handflow.terms import Progress
+
 WAKE_SECONDS = 0.2  # On Windows, Ctrl-C does not interrupt a wait for another thread, so each wait is this short.
 STOPPING_SECONDS = 2
+SAMPLE_SECONDS, WORTH_SHARING_SECONDS = 0.5, 3
 _is_worker = False
 
 
@@ -49,6 +52,21 @@ def in_processes[Job, Result](
     with _starting_workers():
         results: Iterator[Result] = pool(joblib.delayed(_done_in)(folder, work, job) for job in jobs)
     return results
+
+
+def each_in_turn[Job, Result](
+    stage: str, work: Callable[[Job], Result], jobs: Sequence[Job], progress: Progress
+) -> Iterator[Result]:
+    """Starting workers takes about a second, so they are started only once the rest looks to take several."""
+    results: Iterator[Result] = map(work, jobs)
+    started, is_shared = time.monotonic(), False
+    for done in range(1, len(jobs) + 1):
+        result = next(results)
+        progress(stage, done, len(jobs), "")
+        spent = time.monotonic() - started
+        if not is_shared and spent > SAMPLE_SECONDS and spent / done * (len(jobs) - done) > WORTH_SHARING_SECONDS:
+            is_shared, results = True, in_processes(work, jobs[done:])
+        yield result
 
 
 def _done_in[Job, Result](folder: Path, work: Callable[[Job], Result], job: Job) -> Result:

@@ -24,6 +24,7 @@ from handflow.errors import HandflowError
 from handflow.extras import need
 from handflow.files import check_replaceable, check_writable
 from handflow.terms import BUILT_IN_MODELS, Architecture, Paper, RecipeName, Split, View
+from handflow.training.config import TrainConfig
 
 _DATA_HELP = "Class folders, a CSV with path and label columns, or a published dataset."
 
@@ -34,7 +35,7 @@ def train(
     arch: Annotated[Architecture, typer.Option(help="The network.")] = Architecture.STREAM,
     view: ViewOption = View.FACING,
     base: Annotated[
-        str | None, typer.Option("--from", help="Add to this model's gestures: commands, shapes, digits or a file.")
+        str | None, typer.Option("--from", help="Add to this model's gestures: a built-in name or a file.")
     ] = None,
     paths: Annotated[
         list[Path] | None, typer.Option(help="Sketches to learn from, as SVG or JSON Lines. Repeat it for more files.")
@@ -43,6 +44,9 @@ def train(
         bool | None, typer.Option(help="Whether to use the hand's shape too. By default the clips decide.")
     ] = None,
     backbone: BackboneOption = None,
+    fine_tune: Annotated[
+        bool | None, typer.Option(help="Train a network, in place of keeping templates. By default, from 1,000 clips.")
+    ] = None,
     steps: StepsOption = None,
     recipe: RecipeOption = RecipeName.FAST,
     changes: SetOption = None,
@@ -56,7 +60,7 @@ def train(
     from handflow.training.team import Team
     from handflow.workflows import training
 
-    request = training.Request(
+    config = TrainConfig(
         arch,
         view,
         seed,
@@ -68,10 +72,11 @@ def train(
         skip_unreadable,
         recipe,
         settings_from(changes),
+        fine_tune,
     )
     with Failures():
         with progress_bars(shown=Team().leads) as progress:
-            trained = training.train(data, out, request, progress, folder_fps)
+            trained = training.train(data, out, config, progress, folder_fps)
         if Team().leads:
             show(f"Learnt {', '.join(trained.labels)}" + (f" from {trained.clips} clips." if trained.clips else "."))
             for note in trained.outcome.notes:
@@ -109,7 +114,7 @@ def evaluate(
     from handflow.datasets.layouts import read_dataset
     from handflow.datasets.splits import check_groups
     from handflow.evaluation.report import write_report
-    from handflow.workflows import cross_validation, evaluating, training
+    from handflow.workflows import cross_validation, evaluating
 
     with Failures() as failures:
         trains = bool(arch or folds)
@@ -125,7 +130,7 @@ def evaluate(
             if trains:
                 if grouped:
                     check_groups(dataset.clips)
-                request = training.Request(
+                config = TrainConfig(
                     arch or Architecture.STREAM,
                     view,
                     seed,
@@ -134,7 +139,7 @@ def evaluate(
                     recipe=recipe,
                     settings=settings_from(changes),
                 )
-                result = cross_validation.cross_validate(dataset, request, folds or 5, grouped is not False, progress)
+                result = cross_validation.cross_validate(dataset, config, folds or 5, grouped is not False, progress)
             else:
                 result = evaluating.evaluate(model or "commands", dataset, view, split, events, progress)
         for fault in result.unreadable:
@@ -171,15 +176,14 @@ def reproduce(
         from handflow.datasets.layouts import read_dataset
         from handflow.papers.c3d_ofmt import protocol as c3d_ofmt
         from handflow.papers.mobilenet_lstm import protocol as mobilenet_lstm
-        from handflow.workflows import training
         from handflow.workflows.reproducing import KeptStudy
 
         if paper is Paper.MOBILENET_LSTM and (second or run_folds or folds != 10):
             raise HandflowError("--second, --folds and --run-folds are for c3d-ofmt")
-        request = training.Request(Architecture(paper), view, seed, recipe=recipe, settings=settings_from(changes))
+        config = TrainConfig(Architecture(paper), view, seed, recipe=recipe, settings=settings_from(changes))
         dataset, other = read_dataset(data, folder_fps), read_dataset(second, folder_fps) if second else None
         with progress_bars() as progress:
-            study = KeptStudy(out or Path(f"reproduced-{paper}"), request, grouped, progress)
+            study = KeptStudy(out or Path(f"reproduced-{paper}"), config, grouped, progress)
             if paper is Paper.C3D_OFMT:
                 c3d_ofmt.reproduce(study, dataset, other, folds, run_folds or folds)
             else:
@@ -204,7 +208,7 @@ def inspect(
     with Failures() as failures:
         if subject.lower().endswith(SUFFIX) or (subject in BUILT_IN_MODELS and not Path(subject).exists()):
             file = read_usable(subject)
-            facts = file.manifest.description | {"bytes": file.path.stat().st_size}
+            facts = file.description | {"bytes": file.path.stat().st_size}
             (show_json if as_json else tables.show_facts)(facts)
             return
         with progress_bars() as progress:

@@ -27,7 +27,7 @@ DEFAULT_LIMIT_GB = 10.0
 _RELEASE = version("handflow")
 _PACKAGE = Path(__file__).parent.parent
 # What turns a clip into an entry, the built-in encoder included. A change to a network alone keeps the entries.
-MEASURING_CODE = ("video", "motion", "datasets", "simulate", "runtime", "models", "training/teaching")
+MEASURING_CODE = ("video", "motion", "datasets", "simulate", "runtime", "models", "teaching", "training/heads")
 TRAINING_CODE = (*MEASURING_CODE, "networks", "training", "papers")
 _BLOCK_BYTES = 4096
 _LAST = "the end"  # A damaged archive may just seem to have fewer members.

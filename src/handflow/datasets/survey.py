@@ -13,7 +13,7 @@ from handflow.datasets.cache import Cache, content_digest, key_of
 from handflow.datasets.clips import Clip
 from handflow.datasets.layouts import Dataset
 from handflow.errors import HandflowError
-from handflow.parallel import in_processes
+from handflow.parallel import each_in_turn
 from handflow.terms import Progress
 
 
@@ -52,12 +52,11 @@ class Survey:
 def check(clips: Sequence[Clip], progress: Progress) -> tuple[list[Checked], list[str]]:
     """The readable clips, and the faults of the others."""
     readable, faults = [], []
-    for done, outcome in enumerate(in_processes(_check, clips), 1):
+    for clip, outcome in zip(clips, each_in_turn("Checking clips", _check, clips, progress), strict=True):
         if isinstance(outcome, Checked):
-            readable.append(Checked(clips[done - 1], outcome.key, outcome.seconds))  # Not the worker's copy.
+            readable.append(Checked(clip, outcome.key, outcome.seconds))  # Not the worker's copy.
         else:
             faults.append(outcome)
-        progress("Checking clips", done, len(clips), "")
     return readable, list(dict.fromkeys(faults))
 
 

@@ -1,10 +1,14 @@
 """The path that a hand drew, and how alike two paths are."""
 
-import cv2
+from collections.abc import Iterable
+
 import numpy as np
 
 from handflow.arrays import Floats
 
+# The columns of a track, which begin the encoder's features: position and velocity in mean sides of the picture,
+# the probability of a moving hand, and the step's seconds.
+PRESENCE, ELAPSED, TRACK = 4, 5, 6
 OUTLINE_POINTS = 24
 # Against the hand's position. The first fit goes mostly by velocity, to find where the position slipped to the arm.
 VELOCITY_TRUSTS = (30.0, 4.0, 4.0)
@@ -12,11 +16,8 @@ SLIP = 0.1  # In mean sides of the picture.
 
 
 def drawn_path(track: Floats) -> Floats:
-    """The points that best fit both where the hand was seen and how it moved.
-
-    A row of `track` is position, velocity, the probability of a moving hand, and the step's seconds.
-    """
-    position, velocity, presence, elapsed = np.split(track.astype(float), [2, 4, 5], axis=1)
+    """The points that best fit both where the hand was seen and how it moved."""
+    position, velocity, presence, elapsed = np.split(track.astype(float), [2, PRESENCE, ELAPSED], axis=1)
     strides, moved, path = np.diff(np.eye(len(track)), axis=0), (velocity * elapsed)[1:], position
     for trust in VELOCITY_TRUSTS:
         seen = np.diag((presence[:, 0] ** 2 + 1e-4) / (1 + np.square((path - position) / SLIP).sum(axis=1)))
@@ -39,29 +40,25 @@ def evenly_spaced(points: Floats, count: int) -> Floats:
     return resampled(points, steps_along(points), count)
 
 
-def straightness(points: Floats) -> float:
-    """1 for a line, and 0 for a loop."""
-    return float(np.linalg.norm(points[-1] - points[0]) / (steps_along(points).sum() + 1e-9))
-
-
-def corners_of(points: Floats) -> Floats:
-    """The figure without its wobbles, and without the small hooks that a hand adds at either end."""
-    size = np.ptp(points, axis=0).max()
-    corners = cv2.approxPolyDP((points / size).astype(np.float32), 0.05, closed=False)[:, 0].astype(float)
-    for _ in range(2):
-        sides = np.diff(corners[:3], axis=0) @ (1, 1j)
-        hooked = len(sides) > 1 and abs(sides[0]) < 0.3 * abs(sides[1]) and abs(np.angle(sides[1] / sides[0])) > 1
-        corners = corners[int(hooked) :][::-1]
-    return corners if np.ptp(corners, axis=0).max() > 0.5 else points
+def normalised(points: Floats) -> Floats:
+    """Its longer side runs from 0 to 1."""
+    scaled: Floats = (points - points.min(axis=0)).astype(float) / (np.ptp(points, axis=0).max() + 1e-9)
+    return scaled
 
 
 def distances(these: list[Floats], those: list[Floats]) -> Floats:
-    """Between each pair of paths, whatever their place, size and speed: about 0.2 for two tries at one figure.
+    """Between each pair of paths, whatever their place, size and speed: about 0.2 for two tries at one figure."""
+    return warping_distances(outlines(these), outlines(those))
 
-    It is dynamic time warping over position and heading.
-    """
-    ours, theirs = (np.stack([_outline(path) for path in paths], axis=1) for paths in (these, those))
-    totals = np.full((OUTLINE_POINTS + 1, len(these), len(those)), np.inf, np.float32)
+
+def outlines(paths: Iterable[Floats]) -> Floats:
+    """OUTLINE_POINTS x paths x position and heading."""
+    return np.stack([_outline(path) for path in paths], axis=1)
+
+
+def warping_distances(ours: Floats, theirs: Floats) -> Floats:
+    """Dynamic time warping, between each pair of outlines."""
+    totals = np.full((OUTLINE_POINTS + 1, ours.shape[1], theirs.shape[1]), np.inf, np.float32)
     totals[0] = 0
     lengths = np.square(theirs).sum(axis=2)[:, None]
     for point in ours:

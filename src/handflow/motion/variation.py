@@ -4,15 +4,12 @@ Nothing is ever flipped or reversed, so no direction changes.
 """
 
 import math
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import partial
 
 import cv2
 import numpy as np
 
 from handflow.arrays import Image
-from handflow.motion.pictures import grey
 from handflow.video.frame import Frame
 
 
@@ -42,20 +39,17 @@ class Variation:
             math.exp(0.35 * slowness),
         )
 
-    def apply(self, frames: Iterable[Frame]) -> Iterator[Frame]:
-        """Times start from 0."""
-        origin = None
-        for frame in frames:
-            origin = frame.seconds if origin is None else origin
-            yield Frame((frame.seconds - origin) * self.slowness, partial(self._picture, frame))
-
-    def _picture(self, frame: Frame) -> Image:
+    def apply(self, frame: Frame) -> Frame:
         if self == Variation():
-            return frame.image
-        image = grey(frame.image)
-        size = np.array(image.shape[::-1])
+            return frame
+        return Frame(
+            frame.seconds * self.slowness, lambda: self._picture(frame.image), lambda: self._picture(frame.rough)
+        )
+
+    def _picture(self, image: Image) -> Image:
+        size = np.array(image.shape[1::-1])
         turn = cv2.getRotationMatrix2D((0, 0), self.degrees, self.zoom)[:, :2] * (self.stretch, 1 / self.stretch)
         matrix = np.column_stack([turn, size * (0.5 + np.array(self.shift)) - turn @ size / 2])
         levels = (255 * np.linspace(0, 1, 256) ** self.gamma).astype(np.uint8)
         # A repeated border would smear a hand that touches it into a second, larger thing that moves.
-        return cv2.warpAffine(cv2.LUT(image, levels), matrix, size.tolist(), borderValue=(110,))
+        return cv2.warpAffine(cv2.LUT(image, levels), matrix, size.tolist(), borderValue=(110,) * 3)

@@ -30,7 +30,7 @@ class LookStep(nn.Module):
         return functional.normalize(state.sign() * state.abs().sqrt(), dim=0), state
 
 
-class Readout(nn.Module):
+class LinearProbe(nn.Module):
     """Scores a description for each gesture: about 1 for a clip that it was taught, and 0 for anything unrelated."""
 
     centre: Tensor

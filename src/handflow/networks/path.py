@@ -3,7 +3,6 @@
 import torch
 from torch import Tensor
 
-TRACK = 6  # Position and velocity in mean sides of the picture, the probability of a moving hand, and elapsed seconds.
 PATH_FEATURES = 14
 PATH_STATE = 7
 FADING = 0.97  # Each step, of where the hand has been.

@@ -7,8 +7,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from handflow.motion.inputs import CELLS, CONTEXT_NAMES, HALF_SPEED, MAP_NAMES
+from handflow.motion.paths import TRACK
 from handflow.networks.layers import Convolution
-from handflow.networks.path import PATH_FEATURES, PATH_STATE, TRACK, path_features
+from handflow.networks.path import PATH_FEATURES, PATH_STATE, path_features
 
 GRID = CELLS // 4
 FINE, COARSE = 64, 80  # Channels. ONNX Runtime works in blocks of 16.
@@ -25,13 +26,12 @@ class Encoding(NamedTuple):
     presence: Tensor  # The logit that a hand is moving in the window.
 
 
-class Verdict(NamedTuple):
+class Logits(NamedTuple):
     """Logits have `none` first."""
 
     event: Tensor  # Which gesture has just been made.
     summary: Tensor  # Which gesture was made last, however long ago.
     timing: Tensor  # Seconds since the gesture began, and since it ended.
-    claim: Tensor | None  # Whether the movement is spoken for, so that gestures taught earlier should not fire.
 
 
 class MotionEncoder(nn.Module):
@@ -86,20 +86,19 @@ def encode_many(encoder: MotionEncoder, maps: Tensor, context: Tensor) -> Encodi
 
 
 class GestureHead(nn.Module):
-    def __init__(self, gestures: int, claims: bool = False) -> None:
+    def __init__(self, gestures: int) -> None:
         super().__init__()
-        self.sizes = [gestures + 1, gestures + 1, 2] + [1] * claims
+        self.sizes = [gestures + 1, gestures + 1, 2]
         self.memory = nn.LSTM(PATH_FEATURES + EMBEDDING, MEMORY, batch_first=True)
         self.verdict = nn.Sequential(nn.Linear(MEMORY, 64), nn.ReLU(), nn.Linear(64, sum(self.sizes)))
         with torch.no_grad():  # Forget gates start with memories of 1 to 40 steps.
             self.memory.get_parameter("bias_ih_l0")[MEMORY : 2 * MEMORY] = torch.linspace(1, 40, MEMORY).log()
 
-    def forward(self, features: Tensor, state: Tensor) -> tuple[Verdict, Tensor]:
+    def forward(self, features: Tensor, state: Tensor) -> tuple[Logits, Tensor]:
         """`features` is sequences x steps x channels, and `state` is sequences x STATE."""
         hidden, cells, path_state = torch.split(state, [MEMORY, MEMORY, PATH_STATE], dim=1)
         path, path_state = path_features(features[..., :TRACK].detach(), path_state)
         inputs = torch.cat([path, features[..., TRACK:]], dim=2)
         outputs, (hidden, cells) = self.memory(inputs, (hidden[None].contiguous(), cells[None].contiguous()))
-        event, summary, timing, *claim = self.verdict(outputs).split(self.sizes, dim=2)
-        verdict = Verdict(event, summary, timing, claim[0] if claim else None)
+        verdict = Logits(*self.verdict(outputs).split(self.sizes, dim=2))
         return verdict, torch.cat([hidden[0], cells[0], path_state], dim=1)

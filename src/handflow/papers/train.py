@@ -69,8 +69,8 @@ def train_paper(job: Job, architecture: Architecture, recipe: Recipe, out: Path)
 
 
 def _train_part(job: Job, part: Part, classes: Sequence[str]) -> tuple[ClipNetwork, list[dict[str, float]]]:
-    schedule, team, sampler = part.schedule, job.team, Sampler(part.network.inputs, job.view.reverses_sides)
-    torch.manual_seed(job.seed)
+    schedule, team, sampler = part.schedule, job.team, Sampler(part.network.inputs, job.config.view.reverses_sides)
+    torch.manual_seed(job.config.seed)
     network = build(part.network, len(classes))
     seen, unseen = team.share(job.seen) or job.seen, team.share(job.unseen) or job.unseen
     for _ in job.each(f"Preparing clips for {part.name}", sampler.prepare, [*seen, *unseen]):
@@ -84,7 +84,9 @@ def _train_part(job: Job, part: Part, classes: Sequence[str]) -> tuple[ClipNetwo
     # Batch norm needs full batches, so the last one of an epoch is made up with clips from the first.
     epoch_steps = math.ceil(len(job.seen) / team.size / size)
     epochs = schedule.epochs_for(len(job.seen))
-    order = lru_cache(1)(lambda epoch: np.random.default_rng([job.seed, team.rank, epoch]).permutation(len(seen)))
+    order = lru_cache(1)(
+        lambda epoch: np.random.default_rng([job.config.seed, team.rank, epoch]).permutation(len(seen))
+    )
 
     def batch(clips: Sequence[Checked], epoch: int) -> list[Tensor]:
         columns = zip(*(read(each, epoch) for each in clips), strict=True)
@@ -130,7 +132,7 @@ def _fit_ranges(job: Job, network: Any, sampler: Sampler, clips: Sequence[Checke
 
 @torch.no_grad()
 def _fit_novelty(job: Job, scorer: ClipScorer, recipe: Recipe, classes: Sequence[str]) -> None:
-    samplers = [Sampler(part.network.inputs, job.view.reverses_sides) for part in recipe.parts]
+    samplers = [Sampler(part.network.inputs, job.config.view.reverses_sides) for part in recipe.parts]
     by_class = [[each for each in job.seen if each.clip.label == label] for label in classes]
     clips = [each for own in by_class for each in own[:: math.ceil(len(own) / NOVELTY_CLIPS_A_CLASS)]]
     rows = []
@@ -182,6 +184,6 @@ def _searched_share(job: Job, parts: Sequence[tuple[Any, ClipNetwork]]) -> float
     scores = []
     for settings, network in parts:
         scorer = ClipScorer([(settings, network)], [1], len(job.labels))
-        read = Sampler(settings.inputs, job.view.reverses_sides).read
+        read = Sampler(settings.inputs, job.config.view.reverses_sides).read
         scores.append(np.array([scorer(*map(torch.from_numpy, read(each)))[0].numpy() for each in job.unseen]))
     return best_share(scores[0], scores[1], np.array([job.labels.index(each.clip.label) for each in job.unseen]))

@@ -15,6 +15,7 @@ SIGNATURES = {
         ("event", "summary", "timing", "hand", "next_state", "features"),
     ),
     "look": (("picture", "weights", "elapsed", "state"), ("description", "next_state")),
+    "segmenter": (("features",), ("logits",)),
     "detector": (("pictures",), ("detections",)),
     "head": (("observations", "state"), ("scores", "timing", "next_state")),
     "classifier": (("crop",), ("scores", "correction", "shape")),

@@ -23,12 +23,19 @@ from handflow.runtime.model_file import BUILT_IN_FOLDER, ModelFile, read_model_f
 from handflow.runtime.runners import ClipRunner, StepRunner
 from handflow.runtime.steering import Steering
 from handflow.runtime.stream import Session, Stream, merged
+from handflow.runtime.taught.session import TaughtModel
 from handflow.runtime.watch import Watch, news_in
 from handflow.terms import FOLDER_FPS, NONE, SENSITIVITY, Architecture, View
 from handflow.video.folders import is_picture, read_picture
 from handflow.video.frame import Frame
 from handflow.video.sources import Source, read_frames
 from handflow.video.zones import zone_of
+
+_RUNNERS: dict[str, type[HandModel | TaughtModel | StepRunner | ClipRunner]] = {
+    "hands": HandModel,
+    "taught": TaughtModel,
+    Architecture.STREAM: StepRunner,
+}
 
 
 @dataclass(frozen=True)
@@ -49,7 +56,8 @@ class Model:
         # OpenCV's idle threads spin between our many small calls, which doubles the CPU time and saves none.
         cv2.setNumThreads(1)
         shared = cache(open_graph)  # Models with the same detector share it, and so share a pass over the frame.
-        self._parts = [(file.manifest, _runner(file, shared)) for file in files]
+        self._parts = [(each.manifest, _runner(each, shared)) for file in files for each in file.models]
+        self._labels = tuple(dict.fromkeys(label for file in files for label in file.labels[1:]))
 
     def __reduce__(self) -> tuple[object, ...]:
         return _load_once, self._origin
@@ -57,7 +65,7 @@ class Model:
     @property
     def labels(self) -> tuple[str, ...]:
         """The gestures that it knows, without `none`."""
-        return tuple(dict.fromkeys(label for manifest, _ in self._parts for label in manifest.labels[1:]))
+        return self._labels
 
     def stream(
         self,
@@ -78,7 +86,8 @@ class Model:
             thresholds = {
                 label: each for label, each in manifest.thresholds_at(sensitivity).items() if label not in taken
             }
-            taken.update(thresholds)
+            # A taught model keeps the gestures that it was added to from firing twice by itself.
+            taken.update(set(thresholds) - (runner.earlier if isinstance(runner, TaughtModel) else set()))
             if isinstance(runner, HandModel):
                 by_detector.setdefault(runner.detector, {})[runner] = thresholds
             else:
@@ -170,7 +179,7 @@ class Model:
     def classify_frames(self, frames: Iterable[Frame], view: View | str = View.FACING) -> Prediction:
         """`classify`, for frames from handflow's own readers."""
         (_, first), *others = self._parts
-        if not (others or isinstance(first, HandModel)):
+        if not others and isinstance(first, StepRunner | ClipRunner):
             return _prediction(first.scores(frames, View(view)), self.labels)
         stream = self.stream(view)
         deque(map(stream.take, frames), maxlen=0)
@@ -197,16 +206,15 @@ def read_usable(model: str | Path) -> ModelFile:
     return file
 
 
-def _runner(file: ModelFile, open_graph: OpenGraph) -> HandModel | StepRunner | ClipRunner:
-    architecture = file.manifest.architecture
-    kind = HandModel if architecture == "hands" else StepRunner if architecture is Architecture.STREAM else ClipRunner
+def _runner(file: ModelFile, open_graph: OpenGraph) -> HandModel | TaughtModel | StepRunner | ClipRunner:
+    kind = _RUNNERS.get(file.manifest.architecture, ClipRunner)
     if file.manifest.inputs != kind.INPUTS:
         raise HandflowError(f"{file.path}: needs the preprocessing {file.manifest.inputs!r}, which this handflow lacks")
     if file.path.parent != BUILT_IN_FOLDER:
         for content in file.graphs.values():
             _vet_once(file.path, content, kind.RUNS_ON_LOADING)
     with _blaming(file.path):
-        return kind(file.manifest, file.graphs, open_graph)
+        return kind(file, open_graph)
 
 
 def _prediction(scores: dict[str, float], labels: Iterable[str]) -> Prediction:

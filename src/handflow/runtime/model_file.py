@@ -1,18 +1,20 @@
 """The .handflow file: a zip archive of a JSON manifest, ONNX graphs and safetensors weights."""
 
+import io
 import json
 import math
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
+import numpy as np
 import pydantic
 
-from handflow.arrays import Floats
+from handflow.arrays import Arrays, Floats
 from handflow.errors import HandflowError
 from handflow.files import replacing
 from handflow.motion.clip_inputs import ClipInput
@@ -20,14 +22,16 @@ from handflow.terms import BUILT_IN_MODELS, MOST_GESTURES, NONE, SENSITIVITY, Ar
 
 SUFFIX = ".handflow"
 BUILT_IN_FOLDER = Path(__file__).parent.parent / "models"
-MOTION = BUILT_IN_FOLDER / f"motion{SUFFIX}"  # The motion stream of `commands` by itself, which teaching builds on.
-FORMAT = 2  # Models that follow hands. The others are still written in format 1.
+MOTION = BUILT_IN_FOLDER / f"motion{SUFFIX}"  # The motion stream of `commands` by itself, which fine-tuning builds on.
+FORMAT = 2  # Models that follow hands, match templates or have parts. The others are still written in format 1.
 MOST_UNPACKED_BYTES, MOST_MANIFEST_BYTES = 2**31, 2**24
 # Weights hardly compress, so a file that swells much further is built to fill the memory.
 MOST_SWELLING, SMALL_BYTES = 10, 2**23
 MOST_WINDOW_SECONDS = 20
 _MANIFEST, _WEIGHTS = "manifest.json", "weights.safetensors"
-_GRAPHS = ("step", "look", "clip", "detector", "head", "classifier")
+_GRAPHS = ("step", "look", "clip", "detector", "head", "classifier", "segmenter")
+_ARRAYS = ("classes", "paths", "embeddings", "descriptions", "pathless")
+MOST_PARTS = 16
 
 Points = Annotated[Sequence[tuple[pydantic.FiniteFloat, pydantic.FiniteFloat]], pydantic.Field(min_length=2)]
 WindowSeconds = Annotated[float, pydantic.Field(gt=0, le=MOST_WINDOW_SECONDS)]
@@ -42,7 +46,7 @@ class Taught(pydantic.BaseModel, frozen=True):
 
 class Manifest(pydantic.BaseModel, frozen=True):
     format: int = 1
-    architecture: Architecture | Literal["hands"] = Architecture.STREAM
+    architecture: Architecture | Literal["hands", "taught"] = Architecture.STREAM
     inputs: str  # The name of the preprocessing, frame rate included.
     labels: Sequence[str] = pydantic.Field(min_length=2, max_length=MOST_GESTURES + 1)
     thresholds: Mapping[str, Annotated[float, pydantic.Field(gt=0, lt=1)]]
@@ -52,7 +56,7 @@ class Manifest(pydantic.BaseModel, frozen=True):
     doubling_logit: Annotated[float, pydantic.Field(gt=0, le=10)] = 1.0
     backbone: str | None = None
     heads: Sequence[Taught] = ()
-    paths: Mapping[str, Sequence[Points]] = {}  # Ways to draw each gesture, from which later teaching rehearses it.
+    paths: Mapping[str, Sequence[Points]] = {}  # Ways to draw each gesture.
     clip: Mapping[str, ClipInput] = {}  # For the papers' networks: the inputs of the graph, in order,
     window_seconds: WindowSeconds | None = None  # and how much `watch` shows it.
     settings: Mapping[str, pydantic.JsonValue] = {}  # How they were built and trained.
@@ -86,6 +90,29 @@ class ModelFile:
     path: Path
     manifest: Manifest
     graphs: dict[str, bytes]
+    arrays: Arrays = field(default_factory=dict)  # A taught model's templates.
+    parts: Sequence[ModelFile] = ()  # Other models that run beside it, such as the one that it was added to.
+
+    @property
+    def models(self) -> list[ModelFile]:
+        return [self, *self.parts]
+
+    @property
+    def labels(self) -> list[str]:
+        """Of all its models, with `none` first and then the oldest."""
+        return list(dict.fromkeys(label for each in reversed(self.models) for label in each.manifest.labels))
+
+    @property
+    def description(self) -> dict[str, object]:
+        parts = {"labels": self.labels, "parts": [each.manifest.description for each in self.models]}
+        return self.manifest.description | (parts if self.parts else {})
+
+    def write(self, path: Path) -> None:
+        if len(self.parts) > MOST_PARTS:
+            raise HandflowError(f"{path}: would hold more than the limit of {MOST_PARTS} other models")
+        main = replace(self, manifest=self.manifest.model_copy(update={"format": FORMAT})) if self.parts else self
+        folders = {"": main} | {f"parts/{number}/": part for number, part in enumerate(self.parts)}
+        _write(path, {folder + name: each for folder, file in folders.items() for name, each in _members(file).items()})
 
     def weights(self) -> bytes:
         with _opened(self.path) as archive:
@@ -93,11 +120,19 @@ class ModelFile:
 
 
 def write_model_file(path: Path, manifest: Manifest, graphs: Mapping[str, bytes], weights: bytes | None = None) -> None:
-    members = {
-        _MANIFEST: manifest.model_dump_json().encode(),
-        **{f"{name}.onnx": graph for name, graph in graphs.items()},
-        **({_WEIGHTS: weights} if weights is not None else {}),
-    }
+    _write(path, _members(ModelFile(path, manifest, dict(graphs))) | ({_WEIGHTS: weights} if weights else {}))
+
+
+def _members(file: ModelFile) -> dict[str, bytes]:
+    members = {_MANIFEST: file.manifest.model_dump_json().encode()}
+    members |= {f"{name}.onnx": graph for name, graph in file.graphs.items()}
+    for name, values in file.arrays.items():
+        np.save(content := io.BytesIO(), values, allow_pickle=False)
+        members[f"{name}.npy"] = content.getvalue()
+    return members
+
+
+def _write(path: Path, members: Mapping[str, bytes]) -> None:
     with replacing(path, durable=True) as draft, zipfile.ZipFile(draft, "w") as archive:
         for name, content in members.items():
             # A bare ZipInfo has a fixed date, so the same weights give the same file. Large weights hardly compress,
@@ -110,11 +145,21 @@ def read_model_file(model: str | Path) -> ModelFile:
     """A built-in model by name, or a file by path."""
     path = BUILT_IN_FOLDER / f"{model}{SUFFIX}" if model in BUILT_IN_MODELS else Path(model)
     with _opened(path) as archive:
-        fields = json.loads(_member(archive, _MANIFEST))
-        if fields["format"] > FORMAT:
-            raise HandflowError(f"{path}: is in format {fields['format']}, from a newer handflow; upgrade to use it")
-        graphs = {name: _member(archive, f"{name}.onnx") for name in _GRAPHS if f"{name}.onnx" in archive.namelist()}
-        return ModelFile(path, Manifest.model_validate(fields), graphs)
+        folders = (f"parts/{number}/" for number in range(MOST_PARTS))
+        parts = [_read(archive, path, folder) for folder in folders if folder + _MANIFEST in archive.namelist()]
+        return replace(_read(archive, path, ""), parts=parts)
+
+
+def _read(archive: zipfile.ZipFile, path: Path, folder: str) -> ModelFile:
+    def members(names: Sequence[str], suffix: str) -> dict[str, bytes]:
+        present = set(archive.namelist())
+        return {name: _member(archive, folder + name + suffix) for name in names if folder + name + suffix in present}
+
+    fields = json.loads(_member(archive, folder + _MANIFEST))
+    if fields["format"] > FORMAT:
+        raise HandflowError(f"{path}: is in format {fields['format']}, from a newer handflow; upgrade to use it")
+    arrays = {name: np.lib.format.read_array(io.BytesIO(each)) for name, each in members(_ARRAYS, ".npy").items()}
+    return ModelFile(path, Manifest.model_validate(fields), members(_GRAPHS, ".onnx"), arrays)
 
 
 def _member(archive: zipfile.ZipFile, name: str) -> bytes:
@@ -133,7 +178,8 @@ def _opened(path: Path) -> Iterator[zipfile.ZipFile]:
             raise HandflowError(f"{path}: no such model file; the built-in models are {', '.join(BUILT_IN_MODELS)}")
         with zipfile.ZipFile(path) as archive:
             unpacked = sum(member.file_size for member in archive.infolist())
-            if unpacked > MOST_UNPACKED_BYTES or archive.getinfo(_MANIFEST).file_size > MOST_MANIFEST_BYTES:
+            manifests = sum(each.file_size for each in archive.infolist() if each.filename.endswith(_MANIFEST))
+            if unpacked > MOST_UNPACKED_BYTES or manifests > MOST_MANIFEST_BYTES:
                 raise HandflowError(f"{path}: unpacks to more than the limit of 2 GiB, or 16 MiB for its manifest")
             if unpacked > SMALL_BYTES + MOST_SWELLING * path.stat().st_size:
                 raise HandflowError(f"{path}: unpacks to more than the limit of {MOST_SWELLING} times its size")
@@ -142,5 +188,14 @@ def _opened(path: Path) -> Iterator[zipfile.ZipFile]:
         raise
     except OSError as error:
         raise HandflowError(f"{path}: cannot be read: {error.strerror or 'it is damaged'}") from error
-    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, RuntimeError, TypeError, ValueError) as error:
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        EOFError,
+        KeyError,
+        MemoryError,
+        RuntimeError,
+        TypeError,
+        ValueError,
+    ) as error:
         raise HandflowError(f"{path}: is damaged, or is not a handflow model") from error

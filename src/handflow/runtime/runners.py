@@ -12,7 +12,7 @@ from handflow.motion.inputs import INPUTS_NAME, SHORTEST_STEP_SECONDS
 from handflow.parallel import threads
 from handflow.runtime.followers import StepFollower, read_through
 from handflow.runtime.graph import OpenGraph
-from handflow.runtime.model_file import Manifest
+from handflow.runtime.model_file import Manifest, ModelFile
 from handflow.runtime.spotting import SpottingSession
 from handflow.runtime.windows import WindowFollower, clip_scores
 from handflow.terms import NONE, View
@@ -26,10 +26,11 @@ class StepRunner:
     INPUTS, RUNS_ON_LOADING = INPUTS_NAME, True
     SPACING_SECONDS = SHORTEST_STEP_SECONDS
 
-    def __init__(self, manifest: Manifest, graphs: Mapping[str, bytes], open_graph: OpenGraph) -> None:
+    def __init__(self, file: ModelFile, open_graph: OpenGraph) -> None:
+        manifest, graphs = file.manifest, file.graphs
         self._manifest = manifest
         self._graphs = {name: open_graph(content, 1) for name, content in graphs.items()}  # Too small to share out.
-        trial = read_through(StepFollower(self._graphs, flip=False), _trial_frames())[-1]
+        trial = read_through(StepFollower(self._graphs, flip=False), trial_frames())[-1]
         check_scores(trial.event.shape, manifest)
         sound = all(np.isfinite(each).all() for each in trial[:4])
         if not sound or (trial.summary.shape, trial.timing.shape, trial.hand.shape) != (trial.event.shape, (2,), (3,)):
@@ -57,7 +58,8 @@ class ClipRunner:
     INPUTS, RUNS_ON_LOADING = CLIP_INPUTS_NAME, False  # It is too slow for a trial.
     SPACING_SECONDS = 0.0
 
-    def __init__(self, manifest: Manifest, graphs: Mapping[str, bytes], open_graph: OpenGraph) -> None:
+    def __init__(self, file: ModelFile, open_graph: OpenGraph) -> None:
+        manifest, graphs = file.manifest, file.graphs
         self._manifest, self._graph = manifest, open_graph(graphs["clip"], threads())
         wanted = [(name, list(each.shape)) for name, each in manifest.clip.items()]
         if list(self._graph.shapes.items()) != wanted or not manifest.window_seconds:
@@ -82,7 +84,7 @@ def check_scores(shape: Sequence[int], manifest: Manifest) -> None:
         raise UnfitGraphError(f"is damaged: it scores {count} labels, not {len(manifest.labels)}")
 
 
-def _trial_frames() -> list[Frame]:
+def trial_frames() -> list[Frame]:
     """Enough change to run every graph once, so that a damaged one is found on loading."""
     pictures = np.zeros((2, 32, 32, 3), np.uint8)
     pictures[1, 8:16, 8:16] = 255

@@ -13,6 +13,7 @@ from handflow.errors import HandflowError
 from handflow.runtime.events import Event, Hand, Reading
 from handflow.runtime.hands.session import HandModel, HandSession
 from handflow.runtime.steering import Steering
+from handflow.runtime.taught.session import TaughtSession
 from handflow.terms import NONE
 from handflow.video.frame import SMALLEST_SIDE, Frame
 from handflow.video.zones import WHOLE, Zone
@@ -47,7 +48,10 @@ class Stream:
         pose_models: Sequence[HandModel] = (),
     ) -> None:
         """The sessions see only the `zone`. The `steering` is told what the `pose_models` make of each hand."""
-        self._sessions, self._follow_hands = list(sessions), follow_hands
+        self._taught = [each for each in sessions if isinstance(each, TaughtSession)]
+        # Their scores come first, since a taught gesture may hold a built-in one.
+        self._sessions = sorted(sessions, key=lambda each: each not in self._taught)
+        self._follow_hands = follow_hands
         self._hands = next((each for each in sessions if isinstance(each, HandSession)), None)
         self._seconds = -math.inf
         self.zone, self._steering, self._pose_models = zone, steering, pose_models
@@ -69,14 +73,14 @@ class Stream:
     def take(self, frame: Frame) -> list[Event]:
         """`push`, for a frame from handflow's own readers."""
         self._seconds, frame = frame.seconds, self.zone.crop(frame)
-        events = [event for session in self._sessions for event in session.take(frame)]
+        events = self._gathered(lambda session: session.take(frame))
         self.readings = self._steer(self._steering, frame) if self._steering and self.hands_updated else []
         return self._reported(events)
 
     def finish(self) -> list[Event]:
         """Say that the video is over, so that a gesture which ends on the last frame still fires."""
         self.readings = self._steering.finish(self._seconds) if self._steering else []
-        return self._reported([event for session in self._sessions for event in session.finish(self._seconds)])
+        return self._reported(self._gathered(lambda session: session.finish(self._seconds)))
 
     @property
     def scores(self) -> dict[str, float]:
@@ -110,6 +114,25 @@ class Stream:
     def look_for_hands(self) -> None:
         """From the next frame on, even with a model that has no need of them."""
         self._hand_session()
+
+    def _gathered(self, step: Callable[[Session], list[Event]]) -> list[Event]:
+        """A taught model may hold back the events of the models that it was added to."""
+        events: list[Event] = []
+        for session in self._sessions:
+            found = step(session)
+            if session in self._taught:
+                events += map(self._with_hand, found)
+            else:
+                events += [event for event in found if all(each.admits(event) for each in self._taught)]
+        return events
+
+    def _with_hand(self, event: Event) -> Event:
+        """A stroke is found in the picture as a whole. If hands are followed too, it was made by the nearest."""
+        if event.hand is not None or event.x is None or event.y is None or not self._hands:
+            return event
+        place = event.x, event.y
+        hand = min(self._hands.hands, key=lambda each: math.dist((each.x, each.y), place), default=None)
+        return replace(event, hand=hand.id) if hand else event
 
     def _steer(self, steering: Steering, frame: Frame) -> list[Reading]:
         session, (height, width) = self._hand_session(), frame.image.shape[:2]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from handflow.arrays import Floats
+from handflow.arrays import Floats, unit
 from handflow.simulate import actor as columns
 from handflow.simulate.actor import SHOULDER_METRES, Actor
 from handflow.simulate.wardrobe import Look, Rods
@@ -27,11 +27,6 @@ class Capsules:
     def joined(cls, parts: list[Capsules]) -> Capsules:
         ends, radii = (np.concatenate(each, axis=1) for each in zip(*((p.ends, p.radii) for p in parts), strict=True))
         return cls(ends, radii, np.concatenate([part.colours for part in parts]))
-
-
-def unit(vectors: Floats) -> Floats:
-    scaled: Floats = vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-9)
-    return scaled
 
 
 def _rotation(turn: Floats, bend: Floats, lean: Floats) -> Floats:

@@ -89,10 +89,10 @@ def create_app(project: Project, token: str, port: int, door: Door) -> FastAPI:
         models, faults = {}, {}
         for name in (*[OWN_MODEL] * project.model.exists(), *BUILT_IN_MODELS):
             try:
-                manifest = read_model_file(model_path(name)).manifest
+                file = read_model_file(model_path(name))
                 models[name] = {
-                    "gestures": manifest.labels[1:],
-                    "paths": {k: v[0] for k, v in manifest.paths.items() if v},
+                    "gestures": file.labels[1:],
+                    "paths": {k: v[0] for each in file.models for k, v in each.manifest.paths.items() if v},
                 }
             except HandflowError as error:
                 faults["model"] = for_page(error, project.folder)
@@ -196,7 +196,7 @@ def create_app(project: Project, token: str, port: int, door: Door) -> FastAPI:
 
     @app.get("/api/actions/check")
     def check_actions(model: str) -> None:
-        bindings.check_fit(project.actions, read_model_file(model_path(model)).manifest.labels[1:])
+        bindings.check_fit(project.actions, read_model_file(model_path(model)).labels[1:])
 
     @app.put("/api/actions/binding")
     def save_binding(form: bindings.BindingForm) -> None:

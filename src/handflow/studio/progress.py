@@ -1,9 +1,8 @@
 """One bar for the whole of teaching, whose stages are not known beforehand."""
 
-from handflow.workflows.holding_out import CHECKING
+from handflow.workflows.holding_out import LEARNING
 
-LONG_STAGE = "Training"
-LONG_SHARE, SHORT_SHARE = 0.9, 0.1  # Of what is left of its phase when a stage starts.
+STAGE_SHARE = 0.6  # Of what is left of its phase when a stage starts.
 
 
 class OverallProgress:
@@ -15,8 +14,8 @@ class OverallProgress:
     def advance(self, phase: str, stage: str, done: int, total: int) -> float:
         """From 0 to 1, and never less than before."""
         if (phase, stage) != self._stage or done < self._done:
-            left = (0.5 if phase == CHECKING else 1) - self._share
-            self._start, self._width = self._share, left * (LONG_SHARE if stage == LONG_STAGE else SHORT_SHARE)
+            left = (0.7 if phase == LEARNING else 1) - self._share
+            self._start, self._width = self._share, left * STAGE_SHARE
         self._stage, self._done = (phase, stage), done
         self._share = max(self._share, self._start + self._width * done / max(1, total))
         return self._share

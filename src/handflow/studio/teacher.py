@@ -14,8 +14,8 @@ from pathlib import Path
 from typing import Any
 
 from handflow.errors import HandflowError
-from handflow.extras import need
 from handflow.studio.wording import for_page
+from handflow.training.config import TrainConfig
 
 
 class Teacher:
@@ -25,7 +25,6 @@ class Teacher:
         self._starting = threading.Lock()
 
     def start(self, project: Path, model: Path, base: str | None) -> None:
-        need("train")
         with self._starting:
             if self.status["state"] == "running":
                 raise HandflowError("It is already learning.")
@@ -72,8 +71,7 @@ def _main(project: str, model: str, base: str) -> None:
     threading.Thread(target=interrupt_when_stdin_closes, daemon=True).start()
     try:
         from handflow.studio.progress import OverallProgress
-        from handflow.workflows.holding_out import check_then_train
-        from handflow.workflows.training import Request
+        from handflow.workflows.holding_out import train_then_check
 
         overall = OverallProgress()
 
@@ -81,7 +79,7 @@ def _main(project: str, model: str, base: str) -> None:
             share = overall.advance(phase, stage, done, total)
             say(state="running", phase=phase, stage=stage, done=done, total=total, share=share)
 
-        trained, scorecard = check_then_train(Path(project), Path(model), Request(base=base or None), progress)
+        trained, scorecard = train_then_check(Path(project), Path(model), TrainConfig(base=base or None), progress)
         answers = [{"gesture": a.clip.label, "name": a.clip.path.name, "answer": a.label} for a in scorecard.answers]
         notes = [for_page(note, Path(project)) for note in trained.outcome.notes]
         say(state="done", gestures=trained.labels, notes=notes, answers=answers)

@@ -1,59 +1,85 @@
-"""Photos, and clips of a held hand, become descriptions of the hand's shape."""
+"""A user's clips become strokes. This runs in worker processes, and what it finds is cached."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
 
 import numpy as np
 
-from handflow.arrays import Floats, Image
-from handflow.datasets.clips import Clip
-from handflow.motion.pictures import small_grey
+from handflow.arrays import Arrays
+from handflow.datasets.cache import Cache, cache_folder, content_digest, key_of
+from handflow.datasets.survey import Checked
+from handflow.files import replacing
+from handflow.motion.paths import evenly_spaced
+from handflow.motion.variation import Variation
 from handflow.runtime.graph import Graph
-from handflow.runtime.hands import detections as columns
-from handflow.runtime.hands.following import HandFollower
-from handflow.runtime.hands.photos import hands_in
-from handflow.runtime.hands.readers import STEADY_PALMS, look_at
-from handflow.simulate.chance import Chance
+from handflow.runtime.model_file import BUILT_IN_FOLDER
+from handflow.runtime.taught.session import Seen, StrokeReader
+from handflow.terms import NONE, View
 
-VARIATIONS = 40
-SHIFT_PALMS, ZOOM, TURN_RADIANS = 0.12, 0.1, 0.17
-SURE_HAND = 0.2
-STILL_SHARE, STILL_LEVELS = 0.04, 20  # Of the pixels, and how much they may change.
-STEADY_SHARE = 0.9  # Of the frames.
+STROKE_GRAPHS = {"step": BUILT_IN_FOLDER / "stroke-encoder.onnx", "segmenter": BUILT_IN_FOLDER / "segmenter.onnx"}
+PATH_POINTS = 32
+MOST_OF_A_NONE_CLIP = 30
 
 
-def held_picture(clip: Clip, detector: Graph) -> Image | None:
-    """A photo, or the middle frame of a clip in which a raised hand, and all else, keeps still for the middle half."""
-    if clip.is_photo:
-        return next(clip.frames()).image
-    follower, steps = HandFollower(detector), []
-    for frame in clip.frames():
-        follower.step(frame)
-        hands = [each for each in follower.tracker.tracks if each.is_raised and each.is_reported(frame.seconds)]
-        hand = min(hands, key=lambda each: each.place.imag, default=None)
-        tip = hand.place + complex(*hand.detection[columns.TIP]) * hand.size if hand else np.nan
-        steps.append((frame.seconds, tip, hand.size if hand else np.nan, small_grey(frame.rough, (48, 36))))
-    times, tips, sizes, smalls = map(np.array, zip(*steps[len(steps) // 4 : -(len(steps) // 4) or None], strict=True))
-    middle = len(times) // 2
-    changed = (np.abs(smalls.astype(int) - smalls[middle]) > STILL_LEVELS).mean(axis=(1, 2))
-    if changed.max() > STILL_SHARE or (np.abs(tips - tips[middle]) < STEADY_PALMS * sizes).mean() < STEADY_SHARE:
-        return None
-    return next(frame.image for frame in clip.frames() if frame.seconds >= times[middle])
+@dataclass(frozen=True)
+class ExampleReader:
+    graphs: Mapping[str, Path]
+    view: View
+    variations: int
+
+    def __call__(self, example: Checked) -> Arrays:
+        """A row for each stroke: the most evident one of each variation, or all those of a `none` clip."""
+        is_none = example.clip.label == NONE
+        key = key_of(example.key, is_none, self.view, self.variations, *map(content_digest, self.graphs.values()))
+        return Cache().fetch(key, lambda: self._read(example, is_none))
+
+    def _read(self, example: Checked, is_none: bool) -> Arrays:
+        graphs = {name: opened(path) for name, path in self.graphs.items()}
+        numbers = range(1 if is_none else 1 + self.variations)
+        variations = [Variation.numbered(number, example.key) for number in numbers]
+        readers = [StrokeReader(graphs, self.view.reverses_sides, other_hand=bool(number % 2)) for number in numbers]
+        found: list[list[Seen]] = [[] for _ in numbers]
+        for frame in example.clip.frames():
+            for variation, reader, seen in zip(variations, readers, found, strict=True):
+                seen += reader.read(variation.apply(frame))
+        kept = []
+        for reader, seen in zip(readers, found, strict=True):
+            # Of equals, the later has seen more.
+            ranked = sorted(seen + reader.finish(), key=lambda each: each.stroke.evidence)[::-1]
+            kept += apart(ranked)[: MOST_OF_A_NONE_CLIP if is_none else 1]
+        return rows_of(kept)
 
 
-def shapes_in(picture: Image, detector: Graph, classifier: Graph, chance: Chance) -> Floats | None:
-    """Of its raised hand, cut out in many ways and as either hand. None if it shows no hand."""
-    hands = [hand for hand in hands_in(picture, detector, classifier) if hand.is_hand > SURE_HAND]
-    if not hands:
-        return None
-    # The other hand is usually lower, and shows no shape that the classifier knows.
-    hand = max(hands, key=lambda each: each.is_hand * (1 - each.scores[0] / 2) - each.place.imag / 4)
-    looks = (
-        look_at(
-            classifier,
-            picture,
-            hand.place + hand.size * complex(*chance.normal(0, SHIFT_PALMS, 2)),
-            hand.size * np.exp(chance.normal(0, ZOOM)),
-            mirrored=bool(number % 2),
-            radians=chance.normal(0, TURN_RADIANS),
-        )
-        for number in range(VARIATIONS)
-    )
-    return np.stack([look.shape for look in looks])
+def rows_of(seen: list[Seen]) -> Arrays:
+    return {
+        "paths": np.array([evenly_spaced(each.stroke.path, PATH_POINTS) for each in seen], np.float32),
+        "embeddings": np.array([each.stroke.embedding for each in seen], np.float16),
+        "confidences": np.array([each.stroke.confidence for each in seen], np.float32),
+        "descriptions": np.array([() if each.description is None else each.description for each in seen], np.float16),
+    }
+
+
+def apart(ranked: list[Seen]) -> list[Seen]:
+    """Without those that overlap a better one."""
+    kept: list[Seen] = []
+    for each in ranked:
+        if not any(each.stroke.start < other.end and other.start < each.stroke.end for other, _ in kept):
+            kept.append(each)
+    return kept
+
+
+def stored_file(graph: bytes) -> Path:
+    """In the cache, for workers to load. Its name says what it holds."""
+    path = cache_folder() / "graphs" / f"{hashlib.sha256(graph).hexdigest()[:32]}.onnx"
+    if not (path.exists() and path.read_bytes() == graph):
+        with replacing(path) as draft:
+            draft.write_bytes(graph)
+    return path
+
+
+@cache
+def opened(path: Path) -> Graph:
+    return Graph(path.read_bytes())

@@ -9,9 +9,9 @@ from handflow.arrays import Image
 from handflow.datasets.clips import Clip
 from handflow.errors import HandflowError
 from handflow.runtime.graph import Graph
-from handflow.runtime.model_file import BUILT_IN_FOLDER, ModelFile, read_model_file, write_model_file
+from handflow.runtime.model_file import BUILT_IN_FOLDER, ModelFile, read_model_file
 from handflow.simulate.chance import Chance
-from handflow.teaching.examples import shapes_in
+from handflow.teaching.held_hands import shapes_in
 from handflow.teaching.probe import fit_probe, with_probe
 from handflow.terms import NONE, Progress
 
@@ -23,11 +23,10 @@ def teach_poses(
     pictures: Mapping[Clip, Image],
     labels: Sequence[str],
     base: ModelFile | None,
-    out: Path,
     seed: int,
     progress: Progress,
-) -> list[str]:
-    """`labels` has `none` first. Gives notes for the user."""
+) -> tuple[ModelFile, list[str]]:
+    """`labels` has `none` first. Gives notes for the user too."""
     built_in = read_model_file("poses")
     start = base or built_in
     if again := sorted(set(labels[1:]) & set(base.manifest.labels if base else ())):
@@ -53,5 +52,4 @@ def teach_poses(
         update={"labels": [NONE, *thresholds], "thresholds": thresholds, "lulls": lulls}
     )
     graphs = start.graphs | {"classifier": with_probe(start.graphs["classifier"], probe, keeps_poses=bool(base))}
-    write_model_file(out, manifest, graphs)
-    return ["It tells the poses apart by the hand's shape.", *notes]
+    return ModelFile(Path(), manifest, graphs), ["It tells the poses apart by the hand's shape.", *notes]

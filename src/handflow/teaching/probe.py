@@ -6,8 +6,7 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from handflow.arrays import Floats
-from handflow.simulate.figure import unit
+from handflow.arrays import Floats, unit
 
 STEPS, RATE, MOMENTUM, DECAY = 300, 0.5, 0.9, 2e-3
 OTHERS_WEIGHT = 0.3  # Of all the shipped hands together, where each taught class has 1.

@@ -8,8 +8,8 @@ from torch.nn import functional
 from torch.optim import Optimizer
 
 from handflow.motion.inputs import MAP_NAMES
-from handflow.networks.path import TRACK
-from handflow.networks.stream import EMBEDDING, GRID, STATE, Encoding, GestureHead, MotionEncoder, Verdict, encode_many
+from handflow.motion.paths import TRACK
+from handflow.networks.stream import EMBEDDING, GRID, STATE, Encoding, GestureHead, Logits, MotionEncoder, encode_many
 from handflow.simulate.repertoire import EVERYDAY
 from handflow.training.batches import Group, Pool
 from handflow.training.lesson import LOSS, Lesson, muon_and_adamw, rise_and_fall
@@ -109,7 +109,7 @@ class BuiltInLesson(Lesson):
         return _gesture_loss(verdict, group.wanted, carried)
 
 
-def _gesture_loss(verdict: Verdict, wanted: Targets, carried: Tensor) -> Tensor:
+def _gesture_loss(verdict: Logits, wanted: Targets, carried: Tensor) -> Tensor:
     event, summary, timing = step_losses(verdict, wanted)
     # A false event takes only one bad step, so each sequence's worst step counts apart from the mean.
     worst = (event * (wanted.event == 0)).amax(dim=1)

@@ -17,9 +17,9 @@ from handflow.arrays import Floats
 from handflow.errors import HandflowError
 from handflow.motion.inputs import CELLS, CONTEXT_NAMES, INPUTS_NAME, MAP_NAMES
 from handflow.motion.looks import LOOK_CELLS, LOOK_PIXELS
-from handflow.motion.paths import evenly_spaced
+from handflow.motion.paths import evenly_spaced, normalised
 from handflow.networks.appearance import LookStep
-from handflow.networks.step import StreamStep, Teaching
+from handflow.networks.step import Recogniser, StreamStep
 from handflow.networks.stream import MotionEncoder
 from handflow.runtime.graph import SIGNATURES
 from handflow.runtime.model_file import Manifest, ModelFile, Taught, write_model_file
@@ -42,23 +42,25 @@ def write_stream_model(
         thresholds={label: thresholds[label] for label in step.labels[1:]},
         repeating=repeating,
         backbone=look[0] if look else None,
-        heads=[Taught(gestures=each.gestures, appearance=each.readout is not None) for each in step.taught],
+        heads=[Taught(gestures=step.labels[1:], appearance=bool(step.description_size))],
         paths={label: [_stored(way) for way in ways[:STORED_PATHS]] for label, ways in paths.items()},
     )
+    write_model_file(path, manifest, {"step": step_graph(step)} | ({"look": look[1]} if look else {}), weights_of(step))
+
+
+def step_graph(step: StreamStep) -> bytes:
     example = [
         torch.zeros(CELLS, CELLS, len(MAP_NAMES), dtype=torch.int8),
         *(torch.zeros(size) for size in (len(CONTEXT_NAMES), step.state_size, step.description_size) if size),
     ]
-    graphs = {"step": graph_of(step, example, *SIGNATURES["step"])} | ({"look": look[1]} if look else {})
-    write_model_file(path, manifest, graphs, weights_of(step))
+    return graph_of(step, example, *SIGNATURES["step"])
 
 
 def read_stream_step(file: ModelFile) -> StreamStep:
     try:
         weights = safetensors.torch.load(file.weights())
-        sizes = [len(weights.get(f"teachings.{index}.readout.centre", ())) for index in range(len(file.manifest.heads))]
-        teachings = [Teaching(head.gestures, index > 0, sizes[index]) for index, head in enumerate(file.manifest.heads)]
-        step = StreamStep(MotionEncoder(), teachings).eval()
+        recogniser = Recogniser(file.manifest.labels[1:], len(weights.get("teachings.0.readout.centre", ())))
+        step = StreamStep(MotionEncoder(), recogniser).eval()
         step.load_state_dict(weights)
     except (safetensors.SafetensorError, RuntimeError) as error:
         raise HandflowError(f"{file.path}: its weights are damaged") from error
@@ -99,8 +101,7 @@ def graph_of(network: nn.Module, example: Sequence[Tensor], inputs: Sequence[str
 
 
 def _stored(points: Floats) -> list[tuple[float, float]]:
-    points = evenly_spaced(points, STORED_POINTS)
-    return [(x, y) for x, y in ((points - points.min(axis=0)) / np.ptp(points, axis=0).max()).round(3).tolist()]
+    return [(x, y) for x, y in normalised(evenly_spaced(points, STORED_POINTS)).round(3).tolist()]
 
 
 def _compact(program: torch.onnx.ONNXProgram) -> onnx.ModelProto:

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from handflow.datasets.survey import Checked
 from handflow.parallel import in_processes
-from handflow.terms import Progress, View
+from handflow.terms import Progress
+from handflow.training.config import TrainConfig
 from handflow.training.team import Team
 
 
@@ -15,12 +16,10 @@ class Job:
     labels: Sequence[str]  # `none` first.
     seen: Sequence[Checked]
     unseen: Sequence[Checked]  # For choosing the best checkpoint. There may be none.
-    view: View
-    seed: int
+    config: TrainConfig
     folder: Path  # For checkpoints and logs.
     progress: Progress
     team: Team = field(default_factory=Team)
-    notes: list[str] = field(default_factory=list)  # For the user, once it is over.
 
     def each[Item, Result](self, stage: str, work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
         """Results in order, from this machine's cores."""

@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from handflow.arrays import Floats
 from handflow.motion.inputs import FREEZE_STEPS
-from handflow.networks.stream import Verdict
+from handflow.networks.stream import Logits
 
 # An event is due from when its gesture can be recognised until this long after it ends.
 DUE_SECONDS = 0.5
@@ -47,7 +47,7 @@ def targets(time: Floats, spans: Floats, labels: Mapping[str, int]) -> tuple[Flo
     return event, tolerated, summary, timing, during
 
 
-def step_losses(verdict: Verdict, wanted: Targets) -> tuple[Tensor, Tensor, Tensor]:
+def step_losses(verdict: Logits, wanted: Targets) -> tuple[Tensor, Tensor, Tensor]:
     """Of the event, the summary and the timing, each as sequences x steps."""
     scores = verdict.event.log_softmax(dim=2)
     due, tolerated = (scores.gather(2, labels[..., None])[..., 0] for labels in (wanted.event, wanted.tolerated))

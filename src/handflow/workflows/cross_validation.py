@@ -17,9 +17,10 @@ from handflow.extras import need
 from handflow.files import replacing
 from handflow.runtime.model_file import SUFFIX
 from handflow.terms import Progress
+from handflow.training.config import TrainConfig
 from handflow.workflows.evaluating import Judge
 from handflow.workflows.runs import run_folder
-from handflow.workflows.training import MOST_FAULTS_NAMED, Request, fingerprint, train_on
+from handflow.workflows.training import MOST_FAULTS_NAMED, fingerprint, paper_recipe, train_on
 
 
 @dataclass(frozen=True)
@@ -32,34 +33,34 @@ class Run:
 
 
 def trained_once(
-    seen: Sequence[Clip], unseen: Sequence[Clip], request: Request, model: Path, progress: Progress
+    seen: Sequence[Clip], unseen: Sequence[Clip], config: TrainConfig, model: Path, progress: Progress
 ) -> Run:
-    """Does not train if an earlier call has left `model`, so its name must stand for the clips and the request."""
+    """Does not train if an earlier call has left `model`, so its name must stand for the clips and the config."""
     record = model.with_suffix(".json")
     if not (record.exists() and model.exists()):
         started = time.monotonic()
-        outcome = train_on(seen, unseen, model, request, progress).outcome
+        outcome = train_on(seen, unseen, model, config, progress).outcome
         figures = {"seconds": time.monotonic() - started, "parameters": outcome.parameters, "history": outcome.history}
         with replacing(record, durable=True) as draft:
             draft.write_text(json.dumps(figures))
-    return Run(model, Judge.of(model, request.view), **json.loads(record.read_text()))
+    return Run(model, Judge.of(model, config.view), **json.loads(record.read_text()))
 
 
-def cross_validate(dataset: Dataset, request: Request, count: int, grouped: bool, progress: Progress) -> Evaluation:
+def cross_validate(dataset: Dataset, config: TrainConfig, count: int, grouped: bool, progress: Progress) -> Evaluation:
     """Every clip is tested once, whatever split the dataset gives it."""
     need("train")
-    recipe = request.paper_recipe()
+    recipe = paper_recipe(config)
     readable, faults = check(dataset.clips, progress)
     clips = [replace(each.clip, split=None) for each in readable]
     if not clips:
         raise HandflowError(*faults[:MOST_FAULTS_NAMED], f"{dataset.path}: has no clips that can be read")
-    parts = folds(clips, count, request.seed, grouped)
+    parts = folds(clips, count, config.seed, grouped)
     scorecard, accuracies = Scorecard(), []
-    with run_folder(fingerprint(readable), request, count, grouped) as folder:
+    with run_folder(fingerprint(readable), config, count, grouped) as folder:
         for index, held in enumerate(parts):
             progress("Folds", index, len(parts), "")
-            seen, unseen = for_learning(without(clips, held), request.seed, bool(recipe and recipe.needs_validation))
-            run = trained_once(seen, unseen, request, folder / f"fold-{index}{SUFFIX}", progress)
+            seen, unseen = for_learning(without(clips, held), config.seed, bool(recipe and recipe.needs_validation))
+            run = trained_once(seen, unseen, config, folder / f"fold-{index}{SUFFIX}", progress)
             fold, _ = run.judge.classify_all(held, progress)
             scorecard.answers += fold.answers
             accuracies.append(fold.accuracy)
@@ -67,5 +68,5 @@ def cross_validate(dataset: Dataset, request: Request, count: int, grouped: bool
         for model in folder.glob("fold-*"):
             model.unlink()
     kind = "grouped" if grouped and has_groups(clips) else "stratified"
-    subject = f"{request.architecture} on {dataset.path}, in {len(parts)} {kind} folds"
+    subject = f"{config.architecture} on {dataset.path}, in {len(parts)} {kind} folds"
     return Evaluation(subject, scorecard, faults, folds=accuracies)

@@ -13,7 +13,7 @@ from handflow.errors import HandflowError
 from handflow.evaluation.events import Watched, score_events
 from handflow.evaluation.metrics import Answer, Scorecard
 from handflow.evaluation.report import Evaluation
-from handflow.parallel import in_processes
+from handflow.parallel import each_in_turn, in_processes
 from handflow.runtime.model import Model, load
 from handflow.runtime.model_file import read_model_file
 from handflow.terms import Progress, Spellings, Split, View
@@ -35,12 +35,11 @@ class Judge:
     def classify_all(self, clips: Sequence[Clip], progress: Progress) -> tuple[Scorecard, list[str]]:
         """With the faults of clips that could not be read."""
         scorecard, faults = Scorecard(), []
-        for done, outcome in enumerate(in_processes(self._classify, clips), 1):
+        for clip, outcome in zip(clips, each_in_turn("Classifying", self._classify, clips, progress), strict=True):
             if isinstance(outcome, str):
                 faults.append(outcome)
             else:
-                scorecard.answers.append(Answer(clips[done - 1], outcome))
-            progress("Classifying", done, len(clips), "")
+                scorecard.answers.append(Answer(clip, outcome))
         return scorecard, list(dict.fromkeys(faults))
 
     def watch_all(self, videos: Sequence[Sequence[Clip]], progress: Progress) -> tuple[list[Watched], list[str]]:
@@ -86,11 +85,11 @@ def evaluate(
     if split and split not in present:
         raise HandflowError(f"{dataset.path}: has no {split} split")
     split = split or next((each for each in (Split.TEST, Split.VAL) if each in present), None)
-    spell = Spellings((IGNORE, *file.manifest.labels))
+    spell = Spellings((IGNORE, *file.labels))
     every = [replace(clip, label=spell(clip.label)) for clip in dataset.clips]
     clips = [clip for clip in every if split in (None, clip.split)]
-    if unknown := sorted({clip.label for clip in clips} - set(file.manifest.labels)):
-        gestures = ", ".join(file.manifest.labels[1:])
+    if unknown := sorted({clip.label for clip in clips} - set(file.labels)):
+        gestures = ", ".join(file.labels[1:])
         raise HandflowError(f"{dataset.path}: the model has no label {', '.join(unknown)}; it knows {gestures}")
     judge = Judge.of(file.path, view)
     scorecard, faults = judge.classify_all(clips, progress)
@@ -104,5 +103,8 @@ def evaluate(
         spans[clip.path].append(clip)
     watched, more = judge.watch_all([spans[path] for path in dict.fromkeys(clip.path for clip in clips)], progress)
     return Evaluation(
-        subject, scorecard, list(dict.fromkeys(faults + more)), score_events(watched, file.manifest.repeating)
+        subject,
+        scorecard,
+        list(dict.fromkeys(faults + more)),
+        score_events(watched, [label for each in file.models for label in each.manifest.repeating]),
     )

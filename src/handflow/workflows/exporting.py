@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from handflow.datasets.layouts import read_dataset
@@ -11,7 +12,7 @@ from handflow.extras import need
 from handflow.files import not_ours, read_text, write_together
 from handflow.runtime.graph import Graph, Recorder
 from handflow.runtime.model import Model, read_usable
-from handflow.runtime.model_file import SUFFIX, ModelFile, write_model_file
+from handflow.runtime.model_file import SUFFIX, ModelFile
 from handflow.simulate.chance import Chance
 from handflow.simulate.clips import frames_of
 from handflow.simulate.repertoire import practice_scene
@@ -39,7 +40,7 @@ def export(model: str, out: Path, int8: bool, calibration: Path | None, view: Vi
     written = [*contents, out / DESCRIPTION]
     if int8:
         written.append(out / f"{file.path.stem}-int8{SUFFIX}")
-        write_model_file(written[-1], file.manifest, graphs, None if "detector" in graphs else file.weights())
+        replace(file, graphs=graphs).write(written[-1])
     return written
 
 

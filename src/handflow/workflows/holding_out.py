@@ -1,4 +1,4 @@
-"""Teaching from a few clips: one model is tested on clips that were held out, and another learns them all."""
+"""Teaching from a few clips: one model learns them all, and another is tested on clips that were held out."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -11,19 +11,21 @@ from handflow.datasets.splits import for_learning, without
 from handflow.evaluation.metrics import Scorecard
 from handflow.runtime.model_file import SUFFIX
 from handflow.terms import NONE
+from handflow.training.config import TrainConfig
 from handflow.workflows.evaluating import Judge
 from handflow.workflows.runs import run_folder
-from handflow.workflows.training import Request, Trained, train, train_on, with_sketches
+from handflow.workflows.training import Trained, train, train_on, with_sketches
 
-CHECKING = "Checking on held-out takes"
+LEARNING, CHECKING = "Learning from every take", "Checking on held-out takes"
 
 
-def check_then_train(
-    data: Path, out: Path, request: Request, progress: Callable[[str, str, int, int, str], None]
+def train_then_check(
+    data: Path, out: Path, config: TrainConfig, progress: Callable[[str, str, int, int, str], None]
 ) -> tuple[Trained, Scorecard]:
     """`progress` is given the phase first. A gesture's latest clips are held out, being the least like its first."""
+    trained = train(data, out, config, partial(progress, LEARNING))
     dataset, classes = read_dataset(data), defaultdict[str, list[Clip]](list)
-    seen, _ = for_learning(dataset.clips, request.seed)
+    seen, _ = for_learning(dataset.clips, config.seed)
     for clip in seen:
         classes[clip.label].append(clip)
     held = [clip for clips in classes.values() if len(clips) > 1 for clip in clips[-max(1, len(clips) // 3) :]]
@@ -31,7 +33,7 @@ def check_then_train(
     if any(clip.label != NONE for clip in held):
         with run_folder(out.resolve()) as folder:
             checking, trial = partial(progress, CHECKING), folder / f"trial{SUFFIX}"
-            train_on(without(seen, held), [], trial, with_sketches(request, dataset), checking)
-            scorecard, _ = Judge.of(trial, request.view).classify_all(held, checking)
+            train_on(without(seen, held), [], trial, with_sketches(config, dataset), checking)
+            scorecard, _ = Judge.of(trial, config.view).classify_all(held, checking)
             trial.unlink()
-    return train(data, out, request, partial(progress, "Learning from every take")), scorecard
+    return trained, scorecard

@@ -17,6 +17,7 @@ from handflow.errors import HandflowError
 from handflow.runtime.model import Model, load
 from handflow.runtime.stream import check_frame
 from handflow.terms import FOLDER_FPS, Progress, View
+from handflow.training.config import TrainConfig
 from handflow.workflows import evaluating, training
 
 Example = Image | Sequence[Image]  # A photo, or a clip's frames.
@@ -45,9 +46,9 @@ def train(
     progress: Progress = _quietly,
 ) -> Model:
     """Teach a model from a dataset on disk, or from lists of RGB arrays by label, and write it to `out`."""
-    request = training.Request(view=View(view), seed=seed, base=None if base is None else os.fspath(base))
+    config = TrainConfig(view=View(view), seed=seed, base=None if base is None else os.fspath(base))
     with _dataset(data, folder_fps) as dataset:
-        training.train(dataset, Path(out), request, progress)
+        training.train(dataset, Path(out), config, progress)
     return load(Path(out))
 
 

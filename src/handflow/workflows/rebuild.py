@@ -8,7 +8,7 @@ from typing import cast
 import torch
 
 from handflow.datasets.cache import code_digest
-from handflow.networks.step import StreamStep, Teaching
+from handflow.networks.step import Recogniser, StreamStep
 from handflow.networks.stream import GestureHead
 from handflow.parallel import in_processes
 from handflow.runtime.model_file import MOTION, SUFFIX
@@ -20,24 +20,29 @@ from handflow.terms import NONE, VOCABULARIES, Progress
 from handflow.training.batches import Groups, Pool
 from handflow.training.built_in import BuiltInLesson
 from handflow.training.export import write_stream_model
+from handflow.training.heads.assets import Assets, SegmenterTask, read_assets, write_assets
+from handflow.training.heads.pretrained_head import pretrain_head
+from handflow.training.heads.stroke_graphs import write_stroke_graphs
+from handflow.training.heads.task import HeadConfig
+from handflow.training.heads.trainer import HeadTrainer, encoded, numbered
 from handflow.training.lesson import Lesson
 from handflow.training.loop import fit
-from handflow.training.teaching.heads import HeadTrainer, encoded, numbered
-from handflow.training.teaching.kit import FinderLesson, Kit, write_kit
-from handflow.training.teaching.lesson import Manner
-from handflow.training.teaching.starter import train_starter
 
 # How many takes of each kind a batch has. Invented gestures teach the encoder alone, in scenes that may be tilted.
 RENDERED = {"commands": 14, "shapes": 8, "digits": 5, EVERYDAY: 9, INVENTED: 4}
 TRACED = {"shapes": 24, "digits": 36}
-FINDER = {INVENTED: 8, "commands": 3}
+SEGMENTER = {INVENTED: 8, "commands": 3}
 TRACED_REUSE = 2  # Traced takes are varied on every use, so fewer are needed.
 TRACED_INVENTIONS, MOST_FOR_A_HEAD = 24, 16_000
-LATER_SHARES = 1 / 8, 1 / 4, 1 / 50  # Of the models' steps: for the finder, the starter, and loosening a head.
+LATER_SHARES = (
+    1 / 8,
+    1 / 4,
+    1 / 50,
+)  # Of the models' steps: for the segmenter, the pretrained head, and loosening a head.
 # Real paths are more bent than rendered ones. `commands` is left strict, since it runs unattended.
 LOOSELY = {
-    "shapes": Manner(rate=1e-3, bend=0.2, none_weight=2, everyday_share=0.15, strangeness=0.7),
-    "digits": Manner(rate=1e-3, bend=0.25, none_weight=0.3, due_weight=2.5, everyday_share=0.2),
+    "shapes": HeadConfig(rate=1e-3, bend=0.2, none_weight=2, everyday_share=0.15, strangeness=0.7),
+    "digits": HeadConfig(rate=1e-3, bend=0.25, none_weight=0.3, due_weight=2.5, everyday_share=0.2),
 }
 SHARDS = 20  # Of each kind. Each is a file that stays open.
 STEPS_IN_A_ROUND = 1000
@@ -70,23 +75,24 @@ def rebuild(out: Path, work: Path, scenes: int, steps: int, batch: int, seed: in
     torch.manual_seed(seed)
     lesson = BuiltInLesson(LABELS, steps)
     learn(lesson, [*_pools(RENDERED, batch), *_pools(TRACED, batch, traced=True)], steps, "models")
-    finder_steps, starter_steps, loosening_steps = (math.ceil(steps * share) for share in LATER_SHARES)
-    finder = FinderLesson(_rounded(lesson.encoder), finder_steps)
-    learn(finder, _pools(FINDER, batch), finder_steps, "finder")
+    segmenter_steps, pretrained_steps, loosening_steps = (math.ceil(steps * share) for share in LATER_SHARES)
+    segmenter = SegmenterTask(_rounded(lesson.encoder), segmenter_steps)
+    learn(segmenter, _pools(SEGMENTER, batch), segmenter_steps, "segmenter")
 
     commands, shapes = (cast(GestureHead, lesson.heads[name]) for name in ("commands", "shapes"))
     some = {kind: takes[:MOST_FOR_A_HEAD] for kind, takes in seen.items()}
     trainer = HeadTrainer(lesson.encoder, encoded(lesson.encoder, some[EVERYDAY, False]), batch, folder, progress)
     invented = some[INVENTED, False]
-    # The starter sees fewer scenes of the built-in gestures, so as not to favour them.
+    # The pretrained head sees fewer scenes of the built-in gestures, so as not to favour them.
     known = [take for name in VOCABULARIES for take in seen[name, False][: len(invented) // 2]]
-    starter = train_starter(trainer, shapes, invented + known, some[INVENTED, True], starter_steps)
-    write_kit(out, Kit(finder.finder, starter, list(trainer.everyday)), [commands, shapes])
+    pretrained = pretrain_head(trainer, shapes, invented + known, some[INVENTED, True], pretrained_steps)
+    write_assets(out, Assets(segmenter.segmenter, pretrained, list(trainer.everyday)), [commands, shapes])
+    write_stroke_graphs(out, lesson.encoder, read_assets(out))
 
-    for name, manner in LOOSELY.items():
+    for name, config in LOOSELY.items():
         head = cast(GestureHead, lesson.heads[name])
         rendered, traced = (numbered(some[name, traced], LABELS[name]) for traced in (False, True))
-        trainer.train(name, head, head, (rendered, traced), loosening_steps, manner)
+        trainer.train(name, head, head, (rendered, traced), loosening_steps, config)
     save_models(lesson, out)
 
 
@@ -120,11 +126,11 @@ def _corpus(work: Path, scenes: int, seed: int, progress: Progress) -> tuple[Tak
 def save_models(lesson: BuiltInLesson, out: Path) -> None:
     _rounded(lesson.heads)
     for name, (_, *gestures) in LABELS.items():
-        teaching = Teaching(gestures, adds=False)
-        teaching.head = cast(GestureHead, lesson.heads[name])
+        recogniser = Recogniser(gestures)
+        recogniser.head = cast(GestureHead, lesson.heads[name])
         write_stream_model(
             out / (MOTION.name if name == "commands" else f"{name}{SUFFIX}"),
-            StreamStep(lesson.encoder, [teaching]),
+            StreamStep(lesson.encoder, recogniser),
             dict.fromkeys(gestures, THRESHOLD) | (COMMAND_THRESHOLDS if name == "commands" else {}),
             [gesture.label for gesture in vocabulary(name) if gesture.cycles],
             {gesture.label: gesture.ways for gesture in vocabulary(name) if gesture.ways},

@@ -16,25 +16,26 @@ from handflow.papers.recipes import recipe_for
 from handflow.papers.study import Model, Run
 from handflow.runtime.model_file import SUFFIX
 from handflow.terms import Progress, RecipeName
+from handflow.training.config import TrainConfig
 from handflow.workflows.cross_validation import trained_once
 from handflow.workflows.evaluating import Judge
 from handflow.workflows.runs import run_key
-from handflow.workflows.training import MOST_FAULTS_NAMED, Request, fingerprint
+from handflow.workflows.training import MOST_FAULTS_NAMED, fingerprint, paper_recipe
 
 
 class KeptStudy:
     """Each model is named after its clips and recipe, so a study that is run again trains only what is missing."""
 
-    def __init__(self, out: Path, request: Request, grouped: bool, progress: Progress) -> None:
-        self.page = ResultsPage(out, str(request.architecture), _recipe_label(request))
-        self._request, self._progress, self.grouped = request, progress, grouped
-        self.recipe, self.changes, self.seed, self.view = request.recipe, request.settings, request.seed, request.view
+    def __init__(self, out: Path, config: TrainConfig, grouped: bool, progress: Progress) -> None:
+        self.page = ResultsPage(out, str(config.architecture), _recipe_label(config))
+        self._request, self._progress, self.grouped = config, progress, grouped
+        self.recipe, self.changes, self.seed, self.view = config.recipe, config.settings, config.seed, config.view
         self._checked: dict[Clip, Checked] = {}
-        request.paper_recipe()
+        paper_recipe(config)
         check_writable(self.page.path)
-        if request.settings:
+        if config.settings:
             self.page.say(
-                "Changed settings: " + ", ".join(f"{name}={value}" for name, value in request.settings.items())
+                "Changed settings: " + ", ".join(f"{name}={value}" for name, value in config.settings.items())
             )
 
     def take(self, clips: Sequence[Clip]) -> list[Clip]:
@@ -64,14 +65,14 @@ class KeptStudy:
 
     def train(self, name: str, model: Model, train: Sequence[Clip], val: Sequence[Clip]) -> Run:
         architecture, changes = model
-        request = replace(self._request, architecture=architecture, settings=changes)
+        config = replace(self._request, architecture=architecture, settings=changes)
         clips = (fingerprint([self._checked[clip] for clip in each]) for each in (train, val))
-        key = run_key(request.paper_recipe(), request.view, request.seed, *clips)
+        key = run_key(paper_recipe(config), config.view, config.seed, *clips)
         self._progress(f"Model: {name}", 0, 1, "started")
         run = trained_once(
             train,
             val,
-            request,
+            config,
             self.page.path.parent / "models" / f"{architecture}-{key[:12]}{SUFFIX}",
             self._progress,
         )
@@ -85,10 +86,10 @@ class KeptStudy:
         return scorecard
 
 
-def _recipe_label(request: Request) -> str:
-    if request.recipe is RecipeName.FAST:
+def _recipe_label(config: TrainConfig) -> str:
+    if config.recipe is RecipeName.FAST:
         return "the fast variant, not the paper's recipe"
-    return "the paper's recipe" + ", with changed settings" * bool(request.settings)
+    return "the paper's recipe" + ", with changed settings" * bool(config.settings)
 
 
 def _duration(seconds: float) -> str:

@@ -1,7 +1,7 @@
 """Models that share one detector, run along one video."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from handflow.runtime.hands.fusion import FusedReader
 from handflow.runtime.hands.photos import hands_in
 from handflow.runtime.hands.readers import HandScores, MovementReader, PoseReader, Reader, look_at
 from handflow.runtime.hands.tracks import OBSERVED, Track
-from handflow.runtime.model_file import Manifest
+from handflow.runtime.model_file import Manifest, ModelFile
 from handflow.runtime.runners import StepRunner, check_scores
 from handflow.terms import View
 from handflow.video.frame import Frame
@@ -33,13 +33,14 @@ class HandModel:
     INPUTS, RUNS_ON_LOADING = "hands-1", True
     SPACING_SECONDS = SHORTEST_STEP_SECONDS
 
-    def __init__(self, manifest: Manifest, contents: Mapping[str, bytes], open_graph: OpenGraph) -> None:
+    def __init__(self, file: ModelFile, open_graph: OpenGraph) -> None:
+        manifest, contents = file.manifest, file.graphs
         graphs = {name: open_graph(content, 1) for name, content in contents.items()}
         self.manifest, self.detector = manifest, graphs["detector"]
         self._head, self.classifier = graphs.get("head"), graphs.get("classifier")
         self._motion = graphs.get("step")
         if self._motion:
-            StepRunner(manifest, {"step": contents["step"]}, open_graph)  # It checks the graph.
+            StepRunner(replace(file, graphs={"step": contents["step"]}), open_graph)  # It checks the graph.
         (detections,) = self.detector.run(np.zeros((2, HEIGHT, WIDTH, 3), np.uint8))
         if self._head:
             scores, timing, state = self._head.run(

@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from handflow.arrays import Floats, Image
+from handflow.arrays import Floats, Image, unit
 from handflow.simulate.actor import TURN, Actor
 from handflow.simulate.chance import Chance
-from handflow.simulate.figure import unit
 from handflow.simulate.rigged.photos import Photos, Portrait, any_colour, clutter, drawn_portrait
 from handflow.simulate.rigged.rig import BODIES, IS_ARM, IS_HAND, PALM_METRES
 from handflow.simulate.rigged.skeleton import HandShape

@@ -4,11 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from handflow.arrays import Floats
+from handflow.arrays import Floats, unit
 from handflow.simulate.actor import CURL, ELBOW, hand_pose
 from handflow.simulate.camera import Shot
 from handflow.simulate.chance import Chance
-from handflow.simulate.figure import unit
 from handflow.simulate.rigged.scene import RiggedScene
 from handflow.simulate.rigged.skeleton import HandShape
 from handflow.simulate.rigged.staging import RiggedStage

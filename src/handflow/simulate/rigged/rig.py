@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from handflow.arrays import Floats
+from handflow.arrays import Floats, unit
 from handflow.files import replacing
 from handflow.simulate.actor import SHOULDER_METRES
 from handflow.simulate.chance import Chance
-from handflow.simulate.figure import unit
 from handflow.simulate.rigged.skeleton import (
     INDEX_KNUCKLE,
     LITTLE_KNUCKLE,

@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from handflow.arrays import Floats
+from handflow.arrays import Floats, unit
 from handflow.simulate import actor as columns
 from handflow.simulate.actor import Actor
 from handflow.simulate.chance import Chance
-from handflow.simulate.figure import HIPS, NECK, Posture, unit
+from handflow.simulate.figure import HIPS, NECK, Posture
 
 SIDES = (1, -1)
 # A hand's 21 landmarks are in the usual order: the wrist, then four along each finger, from the thumb.

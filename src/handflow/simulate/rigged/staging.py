@@ -4,10 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from handflow.arrays import unit
 from handflow.simulate.actor import AIM, CURL, ROLL, TIP, Actor, hand_pose
 from handflow.simulate.camera import Shot
 from handflow.simulate.chance import Chance
-from handflow.simulate.figure import HAND, unit
+from handflow.simulate.figure import HAND
 from handflow.simulate.gestures import vocabulary
 from handflow.simulate.rigged.scene import Person, RiggedScene
 from handflow.simulate.rigged.skeleton import SIDES, HandShape

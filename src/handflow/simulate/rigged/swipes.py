@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from handflow.arrays import Floats
+from handflow.arrays import Floats, unit
 from handflow.simulate.actor import AIM, CURL, ELBOW, ROLL, TIP, hand_pose
 from handflow.simulate.camera import Shot
-from handflow.simulate.figure import HAND, unit
+from handflow.simulate.figure import HAND
 from handflow.simulate.gestures import Gesture
 from handflow.simulate.performance import Performer
 from handflow.simulate.track import least_jerk

@@ -46,7 +46,7 @@ function show() {
   const stocked = Object.entries(state.project.takes).filter(([, takes]) => takes.length);
   const running = status.state === "running";
   $("stock").textContent = stocked.map(([name, takes]) => `${name}: ${counted(takes.length, "take")}`).join(" · ");
-  const news = { failed: status.text, cancelled: "Cancelled. Your takes and any earlier model are as they were." }[status.state];
+  const news = { failed: status.text, cancelled: "Cancelled. Your takes are as they were." }[status.state];
   notice($("teach-problem"), obstacle(stocked) ?? news);
   notice($("teach-losses"), obstacle(stocked) ? null : losses(stocked).filter(Boolean).join("\n"));
   $("teach-problem").classList.toggle("bad", status.state === "failed");

@@ -7,34 +7,21 @@ import torch
 from torch.nn.utils.rnn import pad_sequence
 
 from handflow.arrays import Floats
-from handflow.networks.path import TRACK
+from handflow.motion.paths import ELAPSED, TRACK
 from handflow.networks.stream import STATE, GestureHead
-from handflow.training.teaching.traces import Trace
+from handflow.training.heads.sequences import Encoded
 
 LOWEST, HIGHEST = 0.6, 0.9
 FALSE_EVENTS_AN_HOUR = 12.0  # Of scenes in which someone moves all the time, shared between the gestures.
-UNTRIED_SWIPE, SWIPE_RANGE = 0.8, (0.7, 0.95)
-MISSED_PERCENT = 5
 SCENES_AT_ONCE = 64
 
 
-def thresholds(
-    head: GestureHead, everyday: Sequence[Trace], swipes: Sequence[int], made: Sequence[Trace]
-) -> list[float]:
-    """For each gesture, just above the score that only its share of false events would pass.
-
-    Real life has more straight movements than the simulator. So the labels in `swipes` are held as high as the user's
-    own swipes allow, if there are enough of those in `made` to tell.
-    """
+def thresholds(head: GestureHead, everyday: Sequence[Encoded]) -> list[float]:
+    """For each gesture, just above the score that only its share of false events would pass."""
     peaks = peak_scores(head, [scene.features for scene in everyday])
     hours = sum(float(scene.seconds[-1]) for scene in everyday) / 3600
     allowed = min(int(FALSE_EVENTS_AN_HOUR * hours / peaks.shape[1]), len(peaks) - 1)
-    levels = (np.sort(peaks, axis=0)[-1 - allowed] + 0.02).clip(LOWEST, HIGHEST).tolist()
-    least = UNTRIED_SWIPE
-    if made:  # Their odds are halved, since the head has been trained on them.
-        reached = np.percentile(peak_scores(head, [each.features for each in made]).max(axis=1), MISSED_PERCENT)
-        least = float((reached / (2 - reached)).clip(*SWIPE_RANGE))
-    return [round(max(level, least * (label in swipes)), 2) for label, level in enumerate(levels, 1)]
+    return [round(level, 2) for level in (np.sort(peaks, axis=0)[-1 - allowed] + 0.02).clip(LOWEST, HIGHEST).tolist()]
 
 
 @torch.no_grad()
@@ -44,8 +31,8 @@ def peak_scores(head: GestureHead, scenes: Sequence[Floats], embedding_share: fl
     for first in range(0, len(scenes), SCENES_AT_ONCE):
         features = pad_sequence([torch.tensor(each).float() for each in scenes[first : first + SCENES_AT_ONCE]], True)
         features[..., TRACK:] *= embedding_share
-        padding = features[..., TRACK - 1 : TRACK] == 0
-        features[..., TRACK - 1 : TRACK] += padding  # Speeds are divided by a step's seconds.
+        padding = features[..., ELAPSED : ELAPSED + 1] == 0
+        features[..., ELAPSED : ELAPSED + 1] += padding  # Speeds are divided by a step's seconds.
         scores = head(features, torch.zeros(len(features), STATE))[0].event.softmax(2)
         peaks.append(scores.masked_fill(padding, 0).amax(1)[:, 1:].numpy())
     return np.concatenate(peaks)

@@ -1,4 +1,4 @@
-"""What teaching needs besides the built-in encoder: the stroke finder, the starter, and everyday motion."""
+"""What teaching and fine-tuning need besides the encoder: the segmenter, the pretrained head and everyday motion."""
 
 import math
 from collections.abc import Sequence
@@ -12,32 +12,32 @@ from torch.nn import functional
 from torch.optim import Optimizer
 
 from handflow.files import replacing
-from handflow.networks.finder import StrokeFinder
-from handflow.networks.path import TRACK
+from handflow.motion.paths import ELAPSED, TRACK
+from handflow.networks.segmenter import Segmenter
 from handflow.networks.stream import GestureHead, MotionEncoder, encode_many
 from handflow.runtime.model_file import BUILT_IN_FOLDER
 from handflow.simulate.corpus import SPAN
 from handflow.training.batches import Group, Pool
+from handflow.training.heads.batches import HELD_OUT
+from handflow.training.heads.calibration import peak_scores
+from handflow.training.heads.pretrained_head import CLASSES
+from handflow.training.heads.sequences import Encoded
 from handflow.training.lesson import LOSS, Lesson, muon_and_adamw, rise_and_fall
-from handflow.training.teaching.calibration import peak_scores
-from handflow.training.teaching.rows import HELD_OUT
-from handflow.training.teaching.starter import CLASSES
-from handflow.training.teaching.traces import Trace
 from handflow.training.tracing import with_slips
 
-KIT_NAME = "teaching.npz"
+ASSETS_NAME = "teaching.npz"
 EVERYDAY_SCENES, HARD_SCENES = 2000, 1300
 DULLED = 0.4  # With this much of the embedding, a built-in head makes the mistakes of a briefly taught one.
 _TRACK_UNIT, _EMBEDDING_UNIT = 1 / 250, 1 / 4  # Both are below the noise that training adds, and keep the file small.
 
 
-class FinderLesson(Lesson):
+class SegmenterTask(Lesson):
     def __init__(self, encoder: MotionEncoder, steps: int) -> None:
         super().__init__()
-        self.encoder, self.finder, self._steps = encoder.requires_grad_(False), StrokeFinder(), steps
+        self.encoder, self.segmenter, self._steps = encoder.requires_grad_(False), Segmenter(), steps
 
     def optimisers(self) -> list[Optimizer]:
-        return muon_and_adamw(self.finder.parameters(), 5e-3)
+        return muon_and_adamw(self.segmenter.parameters(), 5e-3)
 
     def rate_share(self, step: int) -> float:
         return rise_and_fall(step, self._steps, 30)
@@ -51,24 +51,24 @@ class FinderLesson(Lesson):
             if self.training:
                 track = torch.cat([with_slips(track[..., :2]), track[..., 2:]], dim=2)
             with torch.autocast(features.device.type, enabled=False):
-                logits = self.finder(torch.cat([track, functional.dropout(embedding, 0.2, self.training)], dim=2))
+                logits = self.segmenter(torch.cat([track, functional.dropout(embedding, 0.2, self.training)], dim=2))
             losses.append(functional.binary_cross_entropy_with_logits(logits, group.wanted.during.float()) * len(track))
         return {LOSS: torch.stack(losses).sum() / sum(pool.size for pool in batch)}
 
 
-class Kit(NamedTuple):
-    finder: StrokeFinder
-    starter: GestureHead
-    everyday: list[Trace]
+class Assets(NamedTuple):
+    segmenter: Segmenter
+    head: GestureHead
+    everyday: list[Encoded]
 
 
-def write_kit(folder: Path, kit: Kit, built_in: Sequence[GestureHead]) -> None:
+def write_assets(folder: Path, assets: Assets, built_in: Sequence[GestureHead]) -> None:
     """Most of the scenes that are kept are those that come nearest to setting off some head.
 
     The ones that teaching holds out are ordinary, since it calibrates on them.
     """
-    scenes = [each.features for each in kit.everyday]
-    judges = [(kit.starter, 1.0), *((head, DULLED) for head in built_in)]
+    scenes = [each.features for each in assets.everyday]
+    judges = [(assets.head, 1.0), *((head, DULLED) for head in built_in)]
     ranks = np.argsort([-peak_scores(head, scenes, share).max(axis=1) for head, share in judges]).argsort()
     held_out = scenes[: math.ceil(min(len(scenes), EVERYDAY_SCENES) / HELD_OUT)]
     hardest = [index for index in ranks.sum(axis=0).argsort().tolist() if index >= len(held_out)][:HARD_SCENES]
@@ -77,22 +77,24 @@ def write_kit(folder: Path, kit: Kit, built_in: Sequence[GestureHead]) -> None:
     for index, scene in enumerate(held_out):
         kept.insert(index * HELD_OUT, scene)
     track, embedding = np.split(np.concatenate(kept).astype(np.float32).T, [TRACK])
-    weights = nn.ModuleDict({"finder": kit.finder, "starter": kit.starter}).state_dict()
+    weights = nn.ModuleDict({"finder": assets.segmenter, "starter": assets.head}).state_dict()
     arrays = {
         "ends": np.cumsum([len(scene) for scene in kept]),
         "track": np.rint(track / _TRACK_UNIT).astype(np.int16, order="C"),
         "embedding": np.rint(embedding / _EMBEDDING_UNIT).astype(np.int8, order="C"),
         **{name: value.half().numpy() for name, value in weights.items()},
     }
-    with replacing(folder / KIT_NAME) as draft:
+    with replacing(folder / ASSETS_NAME) as draft:
         np.savez_compressed(draft, allow_pickle=False, **arrays)
 
 
-def read_kit() -> Kit:
-    finder, starter = StrokeFinder(), GestureHead(CLASSES)
-    networks = nn.ModuleDict({"finder": finder, "starter": starter}).eval()
-    with np.load(BUILT_IN_FOLDER / KIT_NAME) as kit:
-        networks.load_state_dict({name: torch.tensor(kit[name]) for name in networks.state_dict()})
-        features = np.vstack([kit["track"] * _TRACK_UNIT, kit["embedding"] * _EMBEDDING_UNIT]).T
-        scenes = np.split(features.astype(np.float16, order="C"), kit["ends"][:-1])
-    return Kit(finder, starter, [Trace(s, s[:, TRACK - 1].cumsum(dtype=np.float32), np.empty(0, SPAN)) for s in scenes])
+def read_assets(folder: Path = BUILT_IN_FOLDER) -> Assets:
+    segmenter, head = Segmenter(), GestureHead(CLASSES)
+    networks = nn.ModuleDict({"finder": segmenter, "starter": head}).eval()
+    with np.load(folder / ASSETS_NAME) as stored:
+        networks.load_state_dict({name: torch.tensor(stored[name]) for name in networks.state_dict()})
+        features = np.vstack([stored["track"] * _TRACK_UNIT, stored["embedding"] * _EMBEDDING_UNIT]).T
+        scenes = np.split(features.astype(np.float16, order="C"), stored["ends"][:-1])
+    return Assets(
+        segmenter, head, [Encoded(s, s[:, ELAPSED].cumsum(dtype=np.float32), np.empty(0, SPAN)) for s in scenes]
+    )

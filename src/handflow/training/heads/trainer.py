@@ -13,17 +13,17 @@ from handflow.networks.stream import GestureHead, MotionEncoder, encode_many
 from handflow.simulate.corpus import Take
 from handflow.terms import Progress
 from handflow.training.devices import has_gpu
+from handflow.training.heads.batches import batch_of, source_of
+from handflow.training.heads.sequences import Encoded
+from handflow.training.heads.task import HeadConfig, HeadTask
 from handflow.training.loop import fit, has_fast_bfloat16
-from handflow.training.teaching.lesson import Manner, TeachingLesson
-from handflow.training.teaching.rows import batch_of, source_of
-from handflow.training.teaching.traces import Trace, bare_trace
 
 ROWS = (24, 8)  # Of encoded traces, and of bare ones.
 TAKES_AT_ONCE = 64
 
 
 @torch.no_grad()
-def encoded(encoder: MotionEncoder, takes: Sequence[Take]) -> list[Trace]:
+def encoded(encoder: MotionEncoder, takes: Sequence[Take]) -> list[Encoded]:
     device = "cuda" if has_gpu() else "cpu"
     traces, encoder = [], copy.deepcopy(encoder).to(device)
     for first in range(0, len(takes), TAKES_AT_ONCE):
@@ -33,8 +33,12 @@ def encoded(encoder: MotionEncoder, takes: Sequence[Take]) -> list[Trace]:
         with torch.autocast(device, torch.bfloat16, enabled=has_fast_bfloat16()):
             features = encode_many(encoder, maps.float(), context).features.half().cpu()
         pieces = features.split([len(take.seconds) for take in some])
-        traces += [Trace(each.numpy(), take.seconds, take.spans) for each, take in zip(pieces, some, strict=True)]
+        traces += [Encoded(each.numpy(), take.seconds, take.spans) for each, take in zip(pieces, some, strict=True)]
     return traces
+
+
+def bare_trace(take: Take) -> Encoded:
+    return Encoded(np.hstack([take.hand, 0 * take.elapsed, take.elapsed]), take.seconds, take.spans)
 
 
 def numbered(takes: Sequence[Take], labels: Sequence[str]) -> list[Take]:
@@ -49,7 +53,7 @@ def numbered(takes: Sequence[Take], labels: Sequence[str]) -> list[Take]:
 @dataclass(frozen=True)
 class HeadTrainer:
     encoder: MotionEncoder
-    everyday: Sequence[Trace]
+    everyday: Sequence[Encoded]
     batch: int
     folder: Path
     progress: Progress
@@ -61,11 +65,11 @@ class HeadTrainer:
         first: GestureHead,
         takes: tuple[Sequence[Take], Sequence[Take]],
         steps: int,
-        manner: Manner,
+        config: HeadConfig,
     ) -> None:
         """`head` starts from the memory of `first`. `takes` are rendered and traced, and both numbered."""
         rendered, bare = encoded(self.encoder, takes[0]), [bare_trace(take) for take in takes[1]]
-        share, rows = manner.everyday_share, [count * self.batch for count in ROWS]
+        share, rows = config.everyday_share, [count * self.batch for count in ROWS]
         seen, unseen = (
             partial(
                 batch_of,
@@ -78,6 +82,4 @@ class HeadTrainer:
             )
             for held in (False, True)
         )
-        fit(
-            TeachingLesson(head, first, steps, manner), seen, steps, 1000, unseen, 20, self.folder / name, self.progress
-        )
+        fit(HeadTask(head, first, steps, config), seen, steps, 1000, unseen, 20, self.folder / name, self.progress)

@@ -1,4 +1,4 @@
-"""The head that teaching starts from. It has learnt to tell hundreds of figures apart, so it favours none of them."""
+"""The head that embeds strokes, and that fine-tuning starts from. It has learnt to tell hundreds of figures apart."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,15 +12,15 @@ from handflow.networks.stream import GestureHead
 from handflow.parallel import in_processes
 from handflow.simulate.corpus import SPAN, Take
 from handflow.simulate.gestures import THRUSTS
-from handflow.training.teaching.heads import HeadTrainer
-from handflow.training.teaching.lesson import Manner
+from handflow.training.heads.task import HeadConfig
+from handflow.training.heads.trainer import HeadTrainer
 
 FIGURES = 200
 CLASSES = FIGURES + len(THRUSTS)  # A push or a pull has no path, so each is a class of its own.
 CANDIDATES = 1500
 
 
-def train_starter(
+def pretrain_head(
     trainer: HeadTrainer, first: GestureHead, rendered: Sequence[Take], traced: Sequence[Take], steps: int
 ) -> GestureHead:
     """Every gesture in the takes is relabelled as the figure that its true path is nearest to."""
@@ -36,9 +36,9 @@ def train_starter(
         )
         return [replace(take, spans=spans) for take, spans in zip(takes, relabel, strict=True)]
 
-    starter = GestureHead(CLASSES)
-    trainer.train("starter", starter, first, (relabelled(rendered), relabelled(traced)), steps, Manner())
-    return starter
+    head = GestureHead(CLASSES)
+    trainer.train("pretrained", head, first, (relabelled(rendered), relabelled(traced)), steps, HeadConfig())
+    return head
 
 
 def _paths(take: Take) -> list[Floats]:

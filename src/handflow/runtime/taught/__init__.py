@@ -1,0 +1,1 @@
+"""Gestures that were taught from a few examples: each movement is cut out, and matched against them."""

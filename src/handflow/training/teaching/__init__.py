@@ -1,1 +1,0 @@
-"""Teaching a `stream` model new gestures, on top of the built-in encoder."""
