@@ -182,6 +182,14 @@ def test_a_pose_is_added_to_the_built_in_ones_from_a_clip_in_memory(shown_hand, 
     assert (report.clips, report.accuracy) == (2, 1)
 
 
+def test_poses_and_movements_share_a_model(shown_hand, swipe_frames, tmp_path):
+    data = {"one": [shown_hand], "next": [[image for image, _ in swipe_frames]]}
+    model = handflow.train(data, tmp_path / "m.handflow", folder_fps=30)
+    assert set(model.labels) == {"one", "next"}
+    assert labels(pushed(model.stream(), swipe_frames)) == ["next"]
+    assert labels(pushed(model.stream(), shown((shown_hand, 2)))) == ["one"]
+
+
 def test_teaching_says_what_is_wrong_with_its_examples(shown_hand, demo_frames, tmp_path):
     out, swipe = tmp_path / "m.handflow", [image for image, _ in demo_frames[:60]]
     for data, base, cause in [
@@ -190,8 +198,7 @@ def test_teaching_says_what_is_wrong_with_its_examples(shown_hand, demo_frames, 
             None,
             "no hand was found in the examples of wall",
         ),
-        ({"one": [shown_hand], "swipe": [swipe]}, None, "poses and movements cannot be in one model"),
-        ({"one": [shown_hand]}, "commands", "poses and movements cannot be in one model"),
+        ({"one": [shown_hand, swipe], "two": [shown_hand]}, None, "one has photos, and clips in which no hand is held"),
         ({"fist": [shown_hand]}, "poses", "already knows fist"),
         ({"one": [shown_hand.astype(float)]}, None, "must be a uint8"),
         ({}, None, "no examples"),

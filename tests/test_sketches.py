@@ -5,7 +5,7 @@ import pytest
 from media import cli
 
 from handflow import HandflowError
-from handflow.motion.paths import corners_of, distances, drawn_path
+from handflow.motion.paths import distances, drawn_path
 from handflow.simulate.given_paths import read_paths
 
 SVG = """<svg xmlns="http://www.w3.org/2000/svg"
@@ -86,7 +86,3 @@ def test_distance_ignores_place_and_size_but_not_direction():
 def test_a_path_follows_the_velocity_where_the_position_slips():
     track = np.array([[step / 20, 0.2 * (step == 5), 0.5, 0, 1, 0.1] for step in range(12)])
     assert np.ptp(drawn_path(track), axis=0) == pytest.approx([0.55, 0], abs=0.015)
-
-
-def test_a_hook_is_not_part_of_the_figure():
-    assert corners_of(np.array([[0.1, 0.15], [0, 0], [0.5, 0.01], [1, 0]])).tolist() == [[0, 0], [1, 0]]

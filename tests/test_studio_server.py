@@ -30,7 +30,7 @@ from handflow.studio.footage import EventFootage, Picture
 from handflow.studio.progress import OverallProgress
 from handflow.studio.project import Project
 from handflow.studio.wording import for_page
-from handflow.workflows.holding_out import CHECKING
+from handflow.workflows.holding_out import CHECKING, LEARNING
 
 
 @pytest.fixture(scope="module")
@@ -290,9 +290,9 @@ def test_errors_are_worded_for_the_page(error, shown):
     assert for_page(error, Path("p")) == shown
 
 
-@pytest.mark.parametrize("phases", [[CHECKING, "Learning"], ["Learning"]])
+@pytest.mark.parametrize("phases", [[LEARNING, CHECKING], [CHECKING]])
 def test_teaching_s_bar_only_grows_and_ends_nearly_full(phases):
-    progress, stages = OverallProgress(), ["Reading clips", "Reading clips", "Rehearsing", "Training"]
+    progress, stages = OverallProgress(), ["Checking clips", "Reading clips", "Looking at hands", "Looking at hands"]
     shares = [progress.advance(phase, stage, done, 4) for phase in phases for stage in stages for done in range(1, 5)]
     assert shares == sorted(set(shares))
     assert 0.9 < shares[-1] <= 1

@@ -1,22 +1,29 @@
+import json
 import os
 import shutil
 import subprocess
 import sys
 import time
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 import safetensors.torch
-from media import FIGURES, cli, perform, pushed, records, write_folder
+from media import FIGURES, cli, crossing_disc, perform, pushed, records, write_folder
 
 import handflow
 from handflow.datasets.cache import cache_folder
+from handflow.datasets.clips import Clip
+from handflow.datasets.survey import Checked
 from handflow.runtime.model_file import read_model_file
 from handflow.simulate.camera import Shot
 from handflow.simulate.chance import Chance
 from handflow.simulate.clips import frames_of
 from handflow.simulate.gestures import Gesture
 from handflow.simulate.scenes import Stage, idle
+from handflow.teaching.likeness import Likeness
+from handflow.training.config import TrainConfig
 from handflow.workflows import training
 
 
@@ -59,10 +66,11 @@ def test_a_direction_is_never_learnt_flipped(figures, taught):
     assert "less than" not in {model.classify(clip, view="mirror").label for clip in clips}
 
 
-def test_a_taught_model_runs_without_torch(figures, taught):
+def test_a_model_is_taught_and_runs_without_torch(figures, tmp_path):
     clip = figures / "test" / "zed" / "2.mp4"
     program = f"""import sys; sys.modules["torch"] = None
-import handflow; print(handflow.load({str(taught)!r}).classify({str(clip)!r}).label)"""
+import handflow; model = handflow.train({str(figures)!r}, {str(tmp_path / "m.handflow")!r})
+print(model.classify({str(clip)!r}).label)"""
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "zed\n"
 
 
@@ -72,7 +80,7 @@ def test_a_sketch_is_added_to_a_model_that_keeps_its_gestures(extended, commands
     performances = [(label, perform(label, seed)[0]) for label in commands.labels for seed in (1, 2, 3)]
     heard = [(label, events_in(model, each)) for label, each in performances if label in events_in(commands, each)]
     kept = [(label, label in events) for label, events in heard]
-    # Training differs a little from one CPU to another, and a short wave that sinks is a flat zed.
+    # A short wave that sinks is a flat zed.
     assert sum(not fired for _, fired in kept) <= 3, kept
     assert sum("zed" in events for _, events in heard) <= 2, heard
     assert {label for label, fired in kept if fired} == set(commands.labels)
@@ -80,20 +88,66 @@ def test_a_sketch_is_added_to_a_model_that_keeps_its_gestures(extended, commands
     assert [events_in(model, drawn(FIGURES["zed"], seed)) for seed in range(4)].count(["zed"]) >= 3
 
 
+def test_teaching_a_label_again_keeps_its_earlier_ways_and_a_long_name(tmp_path):
+    name, out = "a name of well over sixteen characters", tmp_path / "m.handflow"
+    for figure, options in (("zed", ["--from", "shapes"]), ("em", ["--from", out])):
+        (tmp_path / "paths.jsonl").write_text(json.dumps({"label": name, "points": FIGURES[figure]}))
+        assert cli("train", "--paths", tmp_path / "paths.jsonl", "--out", out, *options).exit_code == 0
+    model = handflow.load(out)
+    assert model.labels == (*handflow.load("shapes").labels, name)
+    assert [events_in(model, drawn(FIGURES[figure], 1)) for figure in ("zed", "em")] == [[name], [name]]
+
+
+def test_a_model_of_format_1_is_added_to(tmp_path):
+    (tmp_path / "paths.jsonl").write_text(json.dumps({"label": "zed", "points": FIGURES["zed"]}))
+    old, out = Path(__file__).parent / "models" / "format-1.handflow", tmp_path / "m.handflow"
+    assert cli("train", "--paths", tmp_path / "paths.jsonl", "--from", old, "--out", out).exit_code == 0
+    assert events_in(handflow.load(out), crossing_disc()) == ["to the left"]
+    assert events_in(handflow.load(out), drawn(FIGURES["zed"], 1)) == ["zed"]
+
+
+def test_none_clips_are_not_taken_for_a_gesture_without_a_path():
+    def rows(label, path):
+        return Checked(Clip(Path(label), label), str(path), 1), {
+            "paths": np.array([path], float),
+            "confidences": np.ones(1),
+        }
+
+    scribbles = [rows("none", path) for path in np.random.default_rng(0).normal(0, 0.01, (9, 5, 2))]
+    likeness = Likeness.of(dict([rows("zed", FIGURES["zed"]), rows("em", FIGURES["em"]), *scribbles]))
+    assert likeness == Likeness(set(), set(), is_certain=False)
+
+
+def test_sensitivity_moves_a_taught_model_s_thresholds(taught):
+    strict, usual, loose = (read_model_file(taught).manifest.thresholds_at(each)["zed"] for each in (0, 0.5, 1))
+    assert strict > usual > loose
+
+
+@pytest.mark.parametrize("name", ["classes", "paths", "embeddings"])
+def test_damaged_templates_are_refused_on_loading(taught, tmp_path, name):
+    file = read_model_file(taught)
+    for damaged in (file.arrays[name][1:], file.arrays[name] * np.nan):
+        replace(file, arrays=file.arrays | {name: damaged}).write(tmp_path / "m.handflow")
+        with pytest.raises(handflow.HandflowError, match="damaged"):
+            handflow.load(tmp_path / "m.handflow")
+
+
 def test_a_none_folder_is_used(figures, tmp_path):
     for name, source in (("zed", "zed"), ("None", "em")):
         shutil.copytree(figures / "train" / source, tmp_path / "data" / name)
     (tmp_path / "data" / "later").mkdir()
-    result = cli("train", tmp_path / "data", "--out", tmp_path / "m.handflow", "--steps", 120)
+    result = cli("train", tmp_path / "data", "--out", tmp_path / "m.handflow")
     assert "later holds no clips" in result.stdout
     model = handflow.load(tmp_path / "m.handflow")
     assert model.labels == ("zed",)
     assert all(model.classify(clip).scores["none"] > 0.8 for clip in (tmp_path / "data" / "None").iterdir())
 
 
-def test_appearance_is_added_when_paths_are_not_enough(patterns, by_sight):
-    assert read_model_file(by_sight).manifest.backbone == "backbone"
-    assert records(cli("eval", patterns, "--model", by_sight, "--json"))[0]["accuracy"] == 1
+@pytest.mark.parametrize("name", ["by_sight", "fine_tuned"])
+def test_appearance_is_added_when_paths_are_not_enough(patterns, name, request):
+    model = request.getfixturevalue(name)
+    assert read_model_file(model).manifest.backbone == "backbone"
+    assert records(cli("eval", patterns, "--model", model, "--json"))[0]["accuracy"] == 1
 
 
 @pytest.mark.parametrize(
@@ -129,7 +183,7 @@ def test_bad_input_is_refused_and_an_existing_model_is_kept(tmp_path, swipe_clip
 
 def test_a_gesture_in_which_nothing_moves_is_refused(figures, swipe_frames, tmp_path):
     shutil.copytree(figures / "train" / "zed", tmp_path / "zed")
-    write_folder(tmp_path / "statue" / "1", swipe_frames[:1] * 9)
+    write_folder(tmp_path / "statue" / "1", [(np.full_like(swipe_frames[0][0], 120), 0)] * 9)
     assert "nothing moves in the clips of statue" in cli("train", tmp_path, "--out", tmp_path / "m.handflow").stderr
 
 
@@ -142,19 +196,19 @@ def test_a_killed_run_goes_on_and_ends_as_an_unbroken_one(figures, tmp_path):
     out, steps = tmp_path / "m.handflow", []
     out.write_text("precious")
     before = set(cache_folder().glob("runs/*/latest.ckpt"))
-    command = [sys.executable, "-m", "handflow", "train", figures, "--out", out, "--steps", "90"]
+    command = [sys.executable, "-m", "handflow", "train", figures, "--out", out, "--fine-tune", "--steps", "90"]
     with subprocess.Popen(command, start_new_session=True, stderr=subprocess.DEVNULL) as process:
         while not set(cache_folder().glob("runs/*/latest.ckpt")) - before:
             assert process.poll() is None
             time.sleep(0.01)
         os.killpg(process.pid, 9)
     assert out.read_text() == "precious"
-    request = training.Request(steps=90)
-    trained = training.train(figures, out, request, lambda stage, done, *_: stage == "Training" and steps.append(done))
+    config = TrainConfig(steps=90, fine_tune=True)
+    trained = training.train(figures, out, config, lambda stage, done, *_: stage == "Training" and steps.append(done))
     assert steps[0] > 30
     assert len(trained.outcome.history) == 3
     assert list(trained.logs.glob("logs/events.out.tfevents.*"))
-    training.train(figures, tmp_path / "unbroken.handflow", request, lambda *_: None)
+    training.train(figures, tmp_path / "unbroken.handflow", config, lambda *_: None)
     resumed, unbroken = (
         safetensors.torch.load(read_model_file(path).weights()) for path in sorted(tmp_path.glob("*.handflow"))
     )
@@ -163,8 +217,9 @@ def test_a_killed_run_goes_on_and_ends_as_an_unbroken_one(figures, tmp_path):
 
 
 @pytest.mark.slow
-def test_two_processes_under_torchrun_share_the_work_and_do_as_well_as_one(figures, taught, tmp_path):
-    out = tmp_path / "m.handflow"
+def test_two_processes_under_torchrun_share_the_work_and_do_as_well_as_one(figures, tmp_path):
+    out, alone, options = tmp_path / "m.handflow", tmp_path / "alone.handflow", ["--fine-tune", "--steps", "120"]
+    assert cli("train", figures, "--out", alone, *options).exit_code == 0
     launch = [
         "torch.distributed.run",
         "--nproc-per-node=2",
@@ -172,9 +227,9 @@ def test_two_processes_under_torchrun_share_the_work_and_do_as_well_as_one(figur
         "--rdzv-endpoint=127.0.0.1:0",
         "--local-addr=127.0.0.1",
     ]
-    command = [sys.executable, "-m", *launch, "-m", "handflow", "train", figures, "--out", out]
+    command = [sys.executable, "-m", *launch, "-m", "handflow", "train", figures, "--out", out, *options]
     done = subprocess.run(command, capture_output=True, text=True, env=os.environ | {"GLOO_SOCKET_IFNAME": "lo"})
     assert done.returncode == 0, done.stderr
     assert done.stdout.count("Wrote") == 1
-    two, one = (records(cli("eval", figures, "--model", model, "--json"))[0]["accuracy"] for model in (out, taught))
+    two, one = (records(cli("eval", figures, "--model", model, "--json"))[0]["accuracy"] for model in (out, alone))
     assert two >= one - 1 / 12 - 1e-6
