@@ -4,7 +4,7 @@ import numpy as np
 
 WIDTH, HEIGHT = 128, 96
 MOST_HANDS, CANDIDATES = 4, 6
-CROP_PIXELS, CROP_PALMS = 64, 3.4  # What the pose classifier sees of a hand.
+CROP_PIXELS, CROP_PALMS = 64, 3.0  # What the pose classifier sees of a hand.
 
 # The columns of a detection. These are in the window's pixels:
 SCORE, X, Y, SIZE = range(4)

@@ -39,6 +39,7 @@ _UNKNOWN = [
     "xoooo",
     "xooox",
     "xooox",
+    "xooox",
     "oooxx",
     "oooxx",
     "xoxxo",
@@ -67,10 +68,11 @@ def poses_scene(count: int, chance: Chance) -> tuple[RiggedScene, list[str]]:
     """The acting hand shows the first label at one second, the next at two, and so on."""
     stage = RiggedStage(chance.weighted({Shot.CLOSE: 2, Shot.MEDIUM: 4, Shot.FAR: 1}), chance)
     side, rows = stage.actor.side, []
-    labels = [NONE if chance.odds(0.26) else chance.pick(POSES) for _ in range(count)]
+    labels = [NONE if chance.odds(0.28) else chance.pick(POSES) for _ in range(count)]
     for row, label in enumerate(labels):
         curls = [chance.uniform(*_CURLS[letter]) for letter in _SHAPES.get(label) or chance.pick(_UNKNOWN)]
-        rows.append([*curls, chance.uniform(0.9, 2.4) if label == "victory" else chance.uniform(0, 1.35)])
+        is_spread = label == "victory" or (label == NONE and chance.odds(0.4))
+        rows.append([*curls, chance.uniform(0.9, 2.4) if is_spread else chance.uniform(0, 1.16) ** 2])
         aim, roll = _held(label, side, chance)
         tip = *chance.normal((side * 0.2, -0.05), (0.12, 0.14)), min(chance.uniform(0.2, 0.42), stage.distance - 0.2)
         if label == "call" and chance.odds(0.3):  # At the ear.
@@ -89,20 +91,28 @@ def poses_scene(count: int, chance: Chance) -> tuple[RiggedScene, list[str]]:
 def _held(label: str, side: int, chance: Chance) -> tuple[Floats, float]:
     """Where the hand points, and its roll."""
     inwards = np.array([-side, 0, 0])
-    level = unit(inwards * chance.uniform(-0.3, 1.2) + AHEAD * chance.uniform(0.05, 1))
+    level = unit(inwards * chance.uniform(-0.3, 1.6) + AHEAD * chance.uniform(0.05, 1))
     match label:
         case "thumb_up":
             return unit(level + UP * chance.normal(0.25, 0.3)), chance.normal(1.57, 0.25)
         case "thumb_down":
             return unit(level + UP * chance.normal(-0.1, 0.3)), chance.normal(-1.5, 0.3)
-        case "call" if chance.odds(0.7):
-            return unit(level + UP * chance.uniform(0, 1.3)), chance.normal(1.8, 0.5)
+        case "call" if chance.odds(0.75):
+            across = inwards + AHEAD * chance.normal(0.2, 0.35)
+            return unit(across + UP * chance.uniform(-0.3, 1.3)), chance.normal(1.7, 0.45)
     upright = unit(UP + inwards * chance.normal(0.05, 0.27) + AHEAD * chance.normal(0.2, 0.28))
     if label == NONE and chance.odds(0.3):
         return unit(chance.normal(0, 1, 3) + AHEAD), chance.normal(0.8, 1)
     if label in ("victory", "point", "call", "love_you", "fist", NONE) and chance.odds(0.2):  # The back is shown.
         return upright, chance.normal(2.8, 0.35)
-    return upright, chance.normal(*{"ok": (0.7, 0.5), "open_palm": (0.05, 0.33)}.get(label, (0.2, 0.45)))
+    return upright, chance.normal(*{"ok": (0.65, 0.4), "open_palm": (0.05, 0.33)}.get(label, (0.2, 0.45)))
+
+
+def is_legible(label: str, landmarks: Floats) -> bool:
+    """A straight finger that points at the camera cannot be told from a bent one."""
+    fingers = landmarks[4::4] - landmarks[1::4]
+    seen = np.linalg.norm(fingers[:, :2], axis=1) / np.linalg.norm(fingers, axis=1)
+    return all(share > 0.7 for share, curl in zip(seen, _SHAPES.get(label, "xxxxx"), strict=True) if curl == "o")
 
 
 def pose_of(landmarks: Floats) -> str | None:

@@ -17,9 +17,9 @@ class Recipe:
     pair_scenes: int = 5_000
     photo_pairs: int = 12_000
     detector: Training = Training(steps=14_000, batch=48, rate=3e-3, second_share=0.25)
-    crop_scenes: int = 3_000
-    photo_crops: int = 6_000
-    poses: Training = Training(steps=6_000, batch=64, rate=3e-3, second_share=0.25)
+    crop_scenes: int = 4_500
+    photo_crops: int = 4_000
+    poses: Training = Training(steps=16_000, batch=64, rate=3e-3, second_share=0.33)
     held_out_crop_scenes: int = 200
     false_pose_share: float = 0.05  # Of held-out hands that show no pose. It sets the threshold.
     # The head learns from traced scenes first, since they are a hundred times cheaper than rendered ones.

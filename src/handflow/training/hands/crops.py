@@ -8,20 +8,25 @@ import cv2
 import numpy as np
 
 from handflow.arrays import Arrays, Floats, Image
+from handflow.runtime.graph import Graph
+from handflow.runtime.hands import detections as columns
 from handflow.runtime.hands.detections import CROP_PALMS, CROP_PIXELS
+from handflow.runtime.hands.photos import candidates_in
 from handflow.simulate.chance import Chance
 from handflow.simulate.rigged.photos import Photos
-from handflow.simulate.rigged.poses import pose_of, poses_scene
+from handflow.simulate.rigged.poses import is_legible, pose_of, poses_scene
 from handflow.simulate.rigged.renderer import Renderer, Shots
 from handflow.simulate.rigged.skeleton import PALM
 from handflow.simulate.rigged.staging import everyday_scene
 from handflow.terms import NONE, POSES
-from handflow.training.hands.photo_pairs import palm_length
+from handflow.training.hands.photo_pairs import labelled_hands, palm_length
 from handflow.training.hands.rendered_pairs import compressed
+from handflow.training.hands.shards import joined
 
 MARGIN = 1.5
 SIDE, PALMS = round(CROP_PIXELS * MARGIN), CROP_PALMS * MARGIN
 CROPS_A_SCENE = 10
+MISTAKEN_KINDS = {"photos": 2.0, "signing": 2, "hands": 1, "faces": 2, "people": 2, "pets": 0.5, "home": 0.5}
 NO_HAND, SOME_HAND = 0, -1  # The other classes follow as in CLASSES.
 _NUMBERS: dict[str | None, int] = {None: SOME_HAND} | {label: number for number, label in enumerate((NONE, *POSES), 1)}
 _NOWHERE = np.full((21, 2), np.nan)
@@ -29,22 +34,19 @@ _NOWHERE = np.full((21, 2), np.nan)
 
 def rendered_crops(renderer: Renderer, chance: Chance) -> Arrays:
     """`landmarks` are in palm lengths from the crop's middle."""
-    labels: list[str | None] = []
-    if is_posed := chance.odds(0.75):
+    if is_posed := chance.odds(0.85):
         scene, shown = poses_scene(CROPS_A_SCENE, chance)
         times = np.arange(CROPS_A_SCENE) + 0.95
-        labels += shown
     else:
         scene = everyday_scene(chance)
         times = chance.uniform(0, scene.seconds, CROPS_A_SCENE)
     hands, hand = scene.hands([person.at(times) for person in scene.people]), scene.acting_hand
     centres, sizes = hands.centre[:, hand], hands.size[:, hand]
-    if not is_posed:
-        labels += [
-            NONE if busy else pose_of(each)
-            for each, busy in zip(hands.landmarks[:, hand], hands.busy[:, hand], strict=True)
-        ]
-        labels = [label if label == NONE else None for label in labels]
+    points, busy = hands.landmarks[:, hand], hands.busy[:, hand]
+    if is_posed:
+        labels = [label if is_legible(label, each) else None for label, each in zip(shown, points, strict=True)]
+    else:
+        labels = [NONE if used or pose_of(each) == NONE else None for each, used in zip(points, busy, strict=True)]
     windows = np.column_stack([centres, sizes * PALMS, np.zeros(len(times))])
     frames = renderer.render(scene, Shots(times, 0.01, windows, SIDE, SIDE), harsh=False)
     third = slice(SIDE // 3, -SIDE // 3)
@@ -53,14 +55,14 @@ def rendered_crops(renderer: Renderer, chance: Chance) -> Arrays:
     crops = {
         "pictures": np.stack([compressed(frame[..., :3], quality) for frame in frames]),
         "classes": np.array([_NUMBERS[label] for label in labels]),
-        "landmarks": ((hands.landmarks[:, hand, :, :2] - centres[:, None]) / sizes[:, None, None]).astype(np.float32),
+        "landmarks": ((points[..., :2] - centres[:, None]) / sizes[:, None, None]).astype(np.float32),
     }
     return {name: values[seen] for name, values in crops.items()}
 
 
-def photo_crop(photos: Photos, chance: Chance) -> Arrays:
-    """Of a hand, or of a face or anything else that might be taken for one."""
-    if chance.odds(0.3):
+def _any_crop(photos: Photos, chance: Chance) -> Arrays:
+    """Of a hand, or of a face or anything else."""
+    if chance.odds(0.2):
         name = chance.pick(chance.pick((photos.named("faces"), photos.without_hands, photos.named("rooms"))))
         picture, faces = photos.read(name), photos.marks.get(name, {}).get("faces")
         centre, size = chance.random(2) * picture.shape[1::-1], len(picture) * chance.scale(0.03, 0.25)
@@ -80,6 +82,23 @@ def photo_crop(photos: Photos, chance: Chance) -> Arrays:
         label = given if given in POSES or (given == NONE and label is None) else label
     centre, size = landmarks[PALM, :2].mean(axis=0), palm_length(landmarks)
     return _one(photos.read(name), centre, size, _NUMBERS[label], (landmarks[:, :2] - centre) / size)
+
+
+def photo_crops(photos: Photos, detector: Graph, chance: Chance) -> Arrays:
+    """With hard negatives: what the detector takes for a hand, such as a face, a fold or a fingertip."""
+    name = chance.pick(photos.named(chance.weighted(MISTAKEN_KINDS)))
+    picture, hands = photos.read(name), labelled_hands(photos.marks[name])
+    crops = []
+    for each in candidates_in(picture, detector):
+        centre = np.array(each[columns.PLACE]) * len(picture) + np.array(picture.shape[1::-1]) / 2
+        size = each[columns.SIZE] * len(picture)
+        is_near = np.linalg.norm(hands[:, columns.PLACE] - centre, axis=1) < 1.5 * np.maximum(
+            size, hands[:, columns.SIZE]
+        )
+        is_part = (size < 0.45 * hands[:, columns.SIZE]) & (hands[:, columns.SCORE] > 0)
+        if not (is_near & ~is_part).any():
+            crops.append(_one(picture, centre, size, NO_HAND, _NOWHERE))
+    return joined([_any_crop(photos, chance), _any_crop(photos, chance), *crops[:2]])
 
 
 def unvaried(picture: Image) -> Image:

@@ -33,7 +33,7 @@ def photo_pair(photos: Photos, chance: Chance) -> Arrays:
     if kind == "home":
         following = f"{name[:-8]}{int(name[-8:-4]) + chance.integers(1, 3):04}.jpg"
         names[1] = following if following in photos.marks else name
-    detections = [_labelled(photos.marks[each]) for each in names]
+    detections = [labelled_hands(photos.marks[each]) for each in names]
     faces = [np.array(face) for face in photos.marks[name]["faces"]]
     height, width = photos.read(name).shape[:2]
     whole = min(HEIGHT / height, WIDTH / width)
@@ -81,7 +81,7 @@ def photo_pair(photos: Photos, chance: Chance) -> Arrays:
     }
 
 
-def _labelled(marks: dict[str, Any]) -> Floats:
+def labelled_hands(marks: dict[str, Any]) -> Floats:
     """In the photo's pixels. Where the teacher found an arm and not its hand, the arm says where the hand is."""
     rows = []
     for landmarks in map(np.array, marks["hands"]):

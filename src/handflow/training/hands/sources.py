@@ -29,7 +29,7 @@ class Sources:
         return crops.rendered_crops(renderer_of(self.rig, self.photos), chance)
 
     def photo_crops(self, chance: Chance) -> Arrays:
-        return crops.photo_crop(self.photos, chance)
+        return crops.photo_crops(self.photos, _opened(self.detector), chance)
 
     def rendered_sequences(self, chance: Chance) -> Arrays:
         return sequences.rendered_sequences(renderer_of(self.rig, self.photos), _opened(self.detector), chance)

@@ -48,6 +48,7 @@ class Stages:
 
     def crops(self) -> list[list[Path]]:
         recipe, sources = self.recipe, self.sources
+        self.detector()
         return [
             self.shards("rendered-crops", sources.rendered_crops, recipe.crop_scenes, 100),
             self.shards("photo-crops", sources.photo_crops, recipe.photo_crops, 500),

@@ -146,7 +146,9 @@ class PoseTask(Task):
         pictures, classes, landmarks = self.drawn("pictures", "classes", "landmarks")
         with torch.autocast(self.device.type, enabled=False):
             crops, places = self._cut(pictures, landmarks)
-        logits, located, _ = self.network.outputs(degraded(crops[:, None])[:, 0])
+        # Fingers that cannot be seen teach nothing, so few crops are degraded in full.
+        crops = crops.lerp(degraded(crops[:, None])[:, 0], torch.rand(len(crops), 1, 1, 1, device=self.device))
+        logits, located, _ = self.network.outputs(crops)
         named = functional.cross_entropy(logits, classes, ignore_index=SOME_HAND, label_smoothing=0.02)
         is_hand = (classes != NO_HAND)[:, None]
         unnamed = -((1 - logits.softmax(-1)[:, NO_HAND]).clamp(min=1e-6).log() * (classes == SOME_HAND)).mean()
@@ -171,7 +173,7 @@ class PoseTask(Task):
         grid = functional.affine_grid(affine, [count, 3, CROP_PIXELS, CROP_PIXELS], align_corners=False)
         crops = functional.grid_sample(pictures.permute(0, 3, 1, 2).float(), grid, align_corners=False)
         # A hand is often at the edge of the frame, beyond which the crop is black.
-        edges = (0.25 + 2.5 * torch.rand(count, 2, 1, 1, 2, device=self.device)) * 1.15
+        edges = (0.3 + 4 * torch.rand(count, 2, 1, 1, 2, device=self.device)) * 1.15
         crops = crops.permute(0, 2, 3, 1) * ((grid > -edges[:, 0]) & (grid < edges[:, 1])).all(-1, keepdim=True)
         points = (functional.pad(landmarks, (0, 0, 1, 0)) - shift[:, None]) @ torch.linalg.inv_ex(matrix)[0].mT
         return crops, torch.cat([points[:, 0], -zoom[:, None], points[:, 1:].flatten(1)], -1)
