@@ -1,5 +1,8 @@
+import gc
 import threading
 import time
+import weakref
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import takewhile
 
@@ -9,9 +12,11 @@ import pytest
 from media import cli, moving_square, records
 
 from handflow import HandflowError
+from handflow.errors import HungUpError
 from handflow.video import live
 from handflow.video.frame import Frame
 from handflow.video.live import MOST_LAG_SECONDS, freshest
+from handflow.video.replays import PlayOnce
 from handflow.video.sources import read_frames
 
 
@@ -112,6 +117,25 @@ def test_a_slow_reader_gets_only_recent_frames():
 def test_frames_that_come_in_a_burst_are_all_kept(monkeypatch):
     monkeypatch.setattr(live, "MOST_LAG_SECONDS", 5)  # For a busy machine.
     assert [frame.seconds for frame in freshest(Frame(index, list) for index in range(300))] == list(range(300))
+
+
+def test_a_stream_that_drops_is_freed_without_waiting_for_the_garbage_collector():
+    """In a service that can take days, and each drop would keep a decoder and its pictures until then."""
+    pictures = []
+
+    def frames():
+        picture = np.zeros((16, 16, 3), np.uint8)
+        pictures.append(weakref.ref(picture))
+        yield Frame(0, picture.view)
+        raise HungUpError("it broke off")
+
+    gc.disable()
+    try:
+        with suppress(HungUpError):
+            list(PlayOnce(frames(), lambda: iter(()), time.monotonic()).frames)
+        assert pictures[0]() is None
+    finally:
+        gc.enable()
 
 
 def test_a_stream_that_drops_is_opened_again(server):

@@ -41,7 +41,10 @@ class PlayOnce:
         if first and not slowest * waited < seconds < fastest * waited and self._starts_again_with(first):
             raise RecordingOverError(None if isinstance(fault, HungUpError) else fault)
         if fault:
-            raise fault
+            try:
+                raise fault
+            finally:
+                del fault  # Its traceback leads back here, and that cycle would keep the decoder's memory.
 
     def _starts_again_with(self, picture: bytes) -> bool:
         with suppress(HandflowError, StopIteration):
