@@ -32,7 +32,8 @@ def recording(size, folder):
     path = folder / f"room-{size[0]}x{size[1]}.mp4"
     if path.exists():
         return path
-    stage = Stage(Shot.MEDIUM, Chance(6), aspect=size[0] / size[1])
+    # The model is sure of this performance, so a gesture that is lost was lost by the service.
+    stage = Stage(Shot.MEDIUM, Chance(4), aspect=size[0] / size[1])
     stage.pause(0.4)
     stage.gesture(next(each for each in vocabulary("commands") if each.label == GESTURE))
     stage.pause(PIECE_SECONDS)
