@@ -27,7 +27,7 @@ SLANTS = np.eye(2) + np.array(
     [(0, 0, 0, 0), (0, 0, 0.45, 0), (0, 0, -0.45, 0), (0, 0.3, 0, 0), (0, -0.3, 0, 0), (-0.4, 0, 0, 0), (0, 0, 0, -0.4)]
 ).reshape(-1, 2, 2)
 # Real life has more short figures than those scenes do. A figure is long at this many times its own size.
-SHORT_MERIT, LONG_FIGURE = 0.35, 2.6
+SHORT_MERIT, LONG_FIGURE = 0.31, 2.5
 DOUBLING_MERIT = 0.07  # Lowering a threshold by this much about doubles the everyday strokes that pass it.
 PATHLESS_LULL_SECONDS = 1.0  # A sign may be made twice over.
 

@@ -20,7 +20,7 @@ FAMILIAR_SCORE = 0.2  # The probe gives about 1 to an example, and 0 to anything
 FURTHEST = 0.72  # However deliberate a stroke is, beyond this it is another figure.
 LEAST_MERIT = 0.0  # At which a gesture may fire.
 # A stroke may take in some of the raising or lowering of the hand, so it is also tried without these fortieths of it.
-CUTS, CUT_COST = ((0, 0), (8, 0), (0, 8)), 0.015
+CUTS, CUT_COST = ((0, 0), (8, 0), (0, 10)), 0.01
 PREFIX_SHARES = (0.3, 0.45, 0.65, 0.85, 1)
 
 
