@@ -16,7 +16,9 @@ CHOICE_SHARPNESS, APPEARANCE_SHARPNESS = 30.0, 14.0  # Logits for a unit of dist
 SURE_HEAD = 0.8  # The confidence of a stroke that the pretrained head is certain of.
 RIDGE = 0.2
 PATHLESS_WEIGHT = 0.15  # Of the path, for a gesture that has none to speak of.
-FAMILIAR_SCORE = 0.2  # The probe gives about 1 to an example, and 0 to anything unrelated.
+# A sign must have this score from the probe, which gives 1 to an example. The probe cannot tell what is unlike every
+# example, so the sign must have this cosine with one of them too.
+FAMILIAR_SCORE, FAMILIAR_COSINE = 0.12, 0.57
 FURTHEST = 0.72  # However deliberate a stroke is, beyond this it is another figure.
 LEAST_MERIT = 0.0  # At which a gesture may fire.
 # A stroke may take in some of the raising or lowering of the hand, so it is also tried without these fortieths of it.
@@ -72,7 +74,10 @@ class Templates:
             centre, weights, seen = self._probe
             scores = unit(description - centre) @ weights
             logits += APPEARANCE_SHARPNESS * (scores - scores[seen].max()) * seen
-            merits = np.where(pathless, LEAST_MERIT + 4 * (scores - FAMILIAR_SCORE), merits)
+            familiarity = np.minimum(
+                scores - FAMILIAR_SCORE, (self._descriptions @ description).max() - FAMILIAR_COSINE
+            )
+            merits = np.where(pathless, LEAST_MERIT + 4 * familiarity, merits)
         odds = np.exp(logits - logits.max())
         return merits, odds / odds.sum()
 
@@ -98,6 +103,10 @@ class Templates:
         return self.embeddings.astype(np.float32)
 
     @cached_property
+    def _descriptions(self) -> Floats:
+        return self.descriptions.astype(np.float32)
+
+    @cached_property
     def _is_sketch(self) -> Floats:
         return ~self.embeddings.any(axis=1)
 
@@ -108,7 +117,7 @@ class Templates:
         It is solved in its dual form, as there are fewer rows than columns. That is quick enough to do on loading.
         """
         used = self.descriptions.any(axis=1)
-        rows, wanted = self.descriptions[used].astype(np.float32), np.eye(self.classes.max() + 1)[self.classes[used]]
+        rows, wanted = self._descriptions[used], np.eye(self.classes.max() + 1)[self.classes[used]]
         centre = rows.mean(axis=0)
         rows = unit(rows - centre)
         return centre, rows.T @ np.linalg.solve(rows @ rows.T + RIDGE * np.eye(len(rows)), wanted), wanted.any(axis=0)
