@@ -79,6 +79,9 @@ class Cameras(ThreadingHTTPServer):
             packets = [bytes(each) for each in video.demux(video=0) if each.size]
             started, numbers = time.monotonic(), count()
             turns = islice(cycle(range(self.period)), int(camera) % self.period, None)
+            if self.connections.count(camera) % 2 == 0:
+                # A quick stream that starts with the same picture each time would be taken for a recording.
+                packets[0] = packets[PIECE_FRAMES]
             for index, turn in enumerate(islice(turns, self.lasting)):
                 swipes = index > 0 and turn == 0 and not self.is_over  # The first piece is spent on opening.
                 self.made[camera, GESTURE] += swipes

@@ -5,7 +5,8 @@
 
 `cpu` gives eight 720p cameras to a program that only decodes them, and then to the service. Starting up is left out.
 `memory` runs one small camera that drops out every five minutes, with a zone, controls and a client of the feed.
-Both count the webhooks that come back against the gestures that were sent.
+Both count the webhooks that come back against the gestures that were sent. A service that is short of CPU drops
+frames, so a ratio means nothing if gestures were lost.
 """
 
 import argparse
@@ -70,13 +71,14 @@ def serving(cameras, count, settings="", of_each=""):
             cameras.is_over = True
             time.sleep(PIECE_SECONDS / cameras.speed + 0.5)
     made, reported = cameras.made, cameras.reported
+    print(f"{len(cameras.connections)} connections")
     print(f"{made.total()} gestures: {(made - reported).total()} lost, {(reported - made).total()} extra")
 
 
-def ms_a_frame(process, count):
+def ms_a_frame(process, count, seconds):
     time.sleep(PIECE_SECONDS)
     spent, since = cpu_seconds(process), time.monotonic()
-    time.sleep(MEASURED_SECONDS)
+    time.sleep(seconds)
     return 1000 * (cpu_seconds(process) - spent) / ((time.monotonic() - since) * RATE * count)
 
 
@@ -86,9 +88,9 @@ def cpu(options):
     with Cameras(video, period).running() as cameras:
         urls = [f"{cameras.url}/{each}" for each in range(options.cameras)]
         with started(cameras, options.cameras, "-c", DECODE, *urls) as process:
-            theirs = ms_a_frame(process, options.cameras)
+            theirs = ms_a_frame(process, options.cameras, MEASURED_SECONDS / 2)
     with Cameras(video, period).running() as cameras, serving(cameras, options.cameras) as process:
-        ours, memory = ms_a_frame(process, options.cameras), resident_mb(process)
+        ours, memory = ms_a_frame(process, options.cameras, MEASURED_SECONDS), resident_mb(process)
     print(f"CPU a frame: decoding {theirs:.2f} ms, the service {ours:.2f} ms, ratio {ours / theirs:.2f}")
     print(f"The service used {ours * RATE * options.cameras / 1000:.2f} of a core, and {memory:.0f} MB")
 
