@@ -112,7 +112,11 @@ def test_frame_by_frame_agrees_with_the_whole_clip(file, clip):
 def test_the_export_describes_its_graphs(file, tmp_path):
     assert cli("export", file.path, "--out", tmp_path).exit_code == 0
     description = json.loads((tmp_path / "model.json").read_text())
-    assert description["labels"] == list(file.manifest.labels)
+    assert description["labels"] == file.labels
+    for part, told in zip(file.models, description.get("parts", [{"prefix": ""}]), strict=True):
+        assert {name: (tmp_path / f"{told['prefix']}{name}.onnx").read_bytes() for name in part.graphs} == part.graphs
+        for name, values in part.arrays.items():
+            assert json.loads((tmp_path / f"{told['prefix']}templates.json").read_text())[name] == values.tolist()
     for name, graph in description["graphs"].items():
         inputs = {key: np.ones(each["shape"], each["type"]) for key, each in graph["inputs"].items()}
         outputs = onnxruntime.InferenceSession(tmp_path / name).run(list(graph["outputs"]), inputs)
@@ -136,3 +140,13 @@ def test_int8_gives_the_same_answer(file, clip, patterns, tmp_path):
     )
     assert rounded["scores"] == pytest.approx(exact["scores"], abs=0.1)
     assert rounded["scores"] != exact["scores"]
+
+
+def test_int8_reaches_a_taught_model_and_its_parts(extended, swipe_clip, tmp_path):
+    (tmp_path / "clips" / "swipe_left").mkdir(parents=True)
+    shutil.copy(swipe_clip, tmp_path / "clips" / "swipe_left")
+    assert cli("export", extended, "--out", tmp_path, "--int8", "--calibrate", tmp_path / "clips").exit_code == 0
+    exact, rounded = read_model_file(extended), read_model_file(tmp_path / "extended-int8.handflow")
+    for before, after in zip(exact.models, rounded.models, strict=True):
+        assert [name for name in before.graphs if before.graphs[name] != after.graphs[name]] == ["step"]
+    assert handflow.load(rounded.path).classify(swipe_clip).label == "swipe_left"

@@ -19,7 +19,7 @@ from handflow.simulate.repertoire import practice_scene
 from handflow.terms import VOCABULARIES, View
 from handflow.video.frame import Frame
 
-DESCRIPTION = "model.json"
+DESCRIPTION, TEMPLATES = "model.json", "templates.json"
 CALIBRATION_CLIPS = 16
 
 
@@ -28,33 +28,56 @@ def export(model: str, out: Path, int8: bool, calibration: Path | None, view: Vi
     file = read_usable(model)
     if calibration and not int8:
         raise HandflowError("--calibrate goes with --int8")
-    outdated = _earlier_graphs(out, [f"{name}.onnx" for name in file.graphs])
-    graphs = _quantised(file, _clips(calibration), view) if int8 else file.graphs
-    contents = {out / f"{name}.onnx": graph for name, graph in graphs.items()}
-    description = file.manifest.description | {
-        "precision": "int8" if int8 else "mixed" if "detector" in graphs else "float32",
-        "graphs": {path.name: Graph(graph).signature for path, graph in contents.items()},
-        "sha256": {path.name: hashlib.sha256(graph).hexdigest() for path, graph in contents.items()},
+    outdated = _earlier_files(out, _files_of(file))
+    if int8:
+        file = _quantised(file, _clips(calibration), view)
+    files = _files_of(file)
+    is_mixed = any("detector" in each.graphs for each in file.models)
+    description = _description(file) | {
+        "precision": "int8" if int8 else "mixed" if is_mixed else "float32",
+        "graphs": {name: Graph(content).signature for name, content in files.items() if name.endswith(".onnx")},
+        "sha256": {name: hashlib.sha256(content).hexdigest() for name, content in files.items()},
     }
+    contents = {out / name: content for name, content in files.items()}
     write_together({out / DESCRIPTION: json.dumps(description, indent=1).encode(), **contents}, outdated)
     written = [*contents, out / DESCRIPTION]
     if int8:
         written.append(out / f"{file.path.stem}-int8{SUFFIX}")
-        replace(file, graphs=graphs).write(written[-1])
+        file.write(written[-1])
     return written
 
 
-def _earlier_graphs(out: Path, wanted: Iterable[str]) -> list[Path]:
+def _prefixed(file: ModelFile) -> dict[str, ModelFile]:
+    return {f"part{number}-" if number else "": each for number, each in enumerate(file.models)}
+
+
+def _description(file: ModelFile) -> dict[str, object]:
+    parts = [each.manifest.description | {"prefix": prefix} for prefix, each in _prefixed(file).items()]
+    return file.description | ({"parts": parts} if file.parts else {})
+
+
+def _files_of(file: ModelFile) -> dict[str, bytes]:
+    files = {}
+    for prefix, each in _prefixed(file).items():
+        files |= {f"{prefix}{name}.onnx": graph for name, graph in each.graphs.items()}
+        if each.arrays:
+            templates = {name: values.tolist() for name, values in each.arrays.items()}
+            files[prefix + TEMPLATES] = json.dumps(templates).encode()
+    return files
+
+
+def _earlier_files(out: Path, wanted: Iterable[str]) -> list[Path]:
     """Those that the folder's description lists, unless they have changed since. Nothing else may be in the way."""
-    present = {path.name: path for path in out.glob("*.onnx")}
+    present = {path.name: path for path in out.glob("*")}
     digests: dict[str, str | None] = {}
     if (out / DESCRIPTION).exists():
         try:
             description = json.loads(read_text(out / DESCRIPTION, most_mb=20))
             _ = description["precision"], description["labels"]
             # handflow 0.1 wrote no digests.
-            digests = dict.fromkeys(description["graphs"]) | description.get("sha256", {})
-        except ValueError, KeyError, TypeError:
+            digests = dict.fromkeys(name for name in description["graphs"] if name.endswith(".onnx"))
+            digests |= description.get("sha256", {})
+        except AttributeError, ValueError, KeyError, TypeError:
             raise not_ours(out / DESCRIPTION) from None
     own = [path for name, path in present.items() if name in digests and _is_unchanged(path, digests[name])]
     for name in wanted:
@@ -79,14 +102,19 @@ def _clips(data: Path | None) -> Iterable[Iterable[Frame]]:
     return (frames_of(scene, View.FACING, short_side=160) for scene in scenes)
 
 
-def _quantised(file: ModelFile, clips: Iterable[Iterable[Frame]], view: View) -> dict[str, bytes]:
+def _quantised(file: ModelFile, clips: Iterable[Iterable[Frame]], view: View) -> ModelFile:
     need("train")
     from handflow.training.quantising import quantised
 
-    recorders = {content: Recorder(content) for content in file.graphs.values()}
+    recorders = {content: Recorder(content) for each in file.models for content in each.graphs.values()}
     model = Model(file, open_graph=lambda content, threads: recorders[content])
     for frames in clips:
         model.classify_frames(frames, view)
-    # Of the networks that follow hands, the convolutional ones are in 8 bits already, and the head is recurrent.
-    wanted = {name: graph for name, graph in file.graphs.items() if name in ("step", "look", "clip")}
-    return file.graphs | {name: quantised(graph, recorders[graph].inputs) for name, graph in wanted.items()}
+
+    def in_8_bits(part: ModelFile) -> ModelFile:
+        # Of the networks that follow hands, the convolutional ones are in 8 bits already. The rest are recurrent.
+        wanted = {name: graph for name, graph in part.graphs.items() if name in ("step", "look", "clip")}
+        graphs = {name: quantised(graph, recorders[graph].inputs) for name, graph in wanted.items()}
+        return replace(part, graphs=part.graphs | graphs, parts=list(map(in_8_bits, part.parts)))
+
+    return in_8_bits(file)
