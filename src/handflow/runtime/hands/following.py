@@ -29,12 +29,12 @@ class HandFollower:
         self._pictures = np.zeros((2, HEIGHT, WIDTH, 3), np.uint8)
         self._activity = Activity(1)
         self._window: Window | None = None
-        self._earlier = self._pictures[0]
+        self.picture = self._pictures[0]  # The last step's whole frame, made small.
 
     def step(self, frame: Frame) -> bool:
         """Whether the tracks were updated."""
         seconds, tracker = frame.seconds, self.tracker
-        if seconds - self._checked < SHORTEST_STEP_SECONDS:
+        if seconds - self._checked < SHORTEST_STEP_SECONDS or seconds - tracker.seconds < tracker.spacing_seconds:
             return False
         rough = frame.rough
         aspect = rough.shape[1] / rough.shape[0]
@@ -50,9 +50,9 @@ class HandFollower:
         if window == self._window:
             self._pictures[1] = self._pictures[0]
         else:
-            window.cut(self._earlier if self._window else image, self._pictures[1])
+            window.cut(self.picture if self._window else image, self._pictures[1])
         window.cut(image, self._pictures[0])
-        self._window, self._earlier = window, image
+        self._window, self.picture = window, image
         tracker.update(detected(self._detector, self._pictures, window), seconds)
         return True
 

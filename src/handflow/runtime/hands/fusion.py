@@ -11,6 +11,7 @@ import numpy as np
 
 from handflow.arrays import Floats
 from handflow.motion.flicker import Flicker
+from handflow.motion.pictures import small_grey, working_size
 from handflow.runtime.followers import Reading, StepFollower
 from handflow.runtime.hands.following import HandFollower
 from handflow.runtime.hands.readers import HandScores, MovementReader
@@ -40,7 +41,7 @@ class FusedReader:
         # The tracker's own step has a ceiling, and scores must fade across a break in the video too.
         elapsed, self._seconds = follower.tracker.seconds - self._seconds, follower.tracker.seconds
         self._seen = np.maximum(self._seen - FADING_A_SECOND * elapsed, DOUBT)
-        if reading := self._motion.read(self._flicker.removed(frame)) if frame else self._motion.hold():
+        if reading := self._read_motion(follower) if frame else self._motion.hold():
             self._seen, self._timing = np.maximum(self._seen, log_odds(reading.event)), reading
         reads, before = list(self._head.read(follower, frame)), self._followed
         self._followed = {}
@@ -62,3 +63,7 @@ class FusedReader:
             if self._timing and other[best] > own[best]:
                 start, end = (self._timing.seconds - np.maximum(self._timing.timing, 0)).tolist()
             yield HandScores(read.track, np.append(1, row) / (1 + row.sum()), start, end)
+
+    def _read_motion(self, follower: HandFollower) -> Reading | None:
+        picture = self._flicker.removed(small_grey(follower.picture, working_size(follower.aspect)))
+        return self._motion.read(Frame(follower.tracker.seconds, picture.view))

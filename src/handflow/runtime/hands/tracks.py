@@ -6,6 +6,7 @@ from itertools import count
 import numpy as np
 
 from handflow.arrays import Floats
+from handflow.motion.inputs import CREEPING_STEP_SECONDS, SHORTEST_STEP_SECONDS
 from handflow.runtime.hands import detections as columns
 from handflow.runtime.hands.detections import COLUMNS, MOST_HANDS
 
@@ -14,6 +15,7 @@ REPORTED_SECONDS, KEPT_SECONDS = 0.2, 1.2  # After a hand was last seen.
 LONGEST_STEP_SECONDS = 0.2
 HANGING = 0.45  # Of a hand's axis, downwards.
 ANCHOR_SECONDS = (0.35, 1.5)
+SLOW_PALMS_A_SECOND, SPEED_SECONDS = 1.6, 0.25  # A hand is slow until it has been faster, and again once that fades.
 
 # An observation is what an event head takes of a track: its last detection, with a score of 0 if it was missed, then:
 ELAPSED, AGE, MISSING, HALF_WIDTH, FIRST_PERSON = range(COLUMNS, COLUMNS + 5)
@@ -36,6 +38,7 @@ class Track:
         self.place, self.size, self.confidence = _vector(detection, columns.PLACE), detection[columns.SIZE], 0.0
         self.neck = self.place + _vector(detection, columns.NECK) * self.size
         self._anchors = [(self.place, math.log(self.size))] * len(ANCHOR_SECONDS)
+        self.recent_speed = 4 * SLOW_PALMS_A_SECOND
         self.see(detection, seconds, LONGEST_STEP_SECONDS)
 
     def see(self, detection: list[float], seconds: float, elapsed: float) -> None:
@@ -43,6 +46,8 @@ class Track:
         self.detection, self.seen, self.moved = detection, seconds, (place - self.place) / self.size
         self.place, self.flow = place, _vector(detection, columns.FLOW)
         self.velocity = self.flow / elapsed  # In palm lengths a second.
+        speed = max(abs(self.flow), abs(_vector(detection, columns.TIP_FLOW))) / elapsed
+        self.recent_speed = max(speed, self.recent_speed * math.exp(-elapsed / SPEED_SECONDS))
         self.size += (detection[columns.SIZE] - self.size) * 0.6
         self.neck += (place + _vector(detection, columns.NECK) * self.size - self.neck) * 0.3
         self.confidence += (score - self.confidence) * (0.7 if score > self.confidence else 0.25)
@@ -98,6 +103,12 @@ class Tracker:
     @property
     def tracks(self) -> list[Track]:
         return [track for track in self.slots if track]
+
+    @property
+    def spacing_seconds(self) -> float:
+        """The least time until the next step. While every hand is slow, half of the steps say as much."""
+        speeds = [each.recent_speed for each in self.tracks if self.seconds - each.seen <= SPEED_SECONDS]
+        return CREEPING_STEP_SECONDS if speeds and max(speeds) < SLOW_PALMS_A_SECOND else SHORTEST_STEP_SECONDS
 
     def update(self, detections: list[list[float]], seconds: float) -> None:
         """The detections are in frame heights, the surest first."""

@@ -7,7 +7,6 @@ from dataclasses import replace
 import numpy as np
 
 from handflow.arrays import Arrays, Floats
-from handflow.motion.inputs import SHORTEST_STEP_SECONDS
 from handflow.runtime.graph import Graph
 from handflow.runtime.hands import detections as columns
 from handflow.runtime.hands import tracks
@@ -78,7 +77,7 @@ def traced_sequences(chance: Chance) -> Arrays:
         for index, (seconds, rows) in enumerate(zip(times.tolist(), noisy, strict=True)):
             flows = rows[:, columns.CHANGES] = flows + rows[:, columns.CHANGES]
             moves = np.abs(truth[index, :, columns.FLOWS]).max() > stillness
-            if seconds - tracker.seconds >= (SHORTEST_STEP_SECONDS if moves else STILL_HAND_SECONDS):
+            if seconds - tracker.seconds >= (tracker.spacing_seconds if moves else STILL_HAND_SECONDS):
                 tracker.update(sorted(rows.tolist(), reverse=True), seconds)
                 flows = 0 * flows
                 yield index, tracker
