@@ -39,6 +39,7 @@ class Scene:
 class Stage:
     """Builds a scene, one action after another."""
 
+    RETURNS_UPWARDS = False  # After a downward swipe.
     RETURNING_SHARE = 0.3  # Of swipes, after which the hand comes back before it is lowered.
 
     def __init__(self, shot: Shot, chance: Chance, pointing: bool = False, aspect: float | None = None) -> None:
@@ -97,7 +98,7 @@ class Stage:
             performer.hold(chance.uniform(0.55, 2))
             poses = poses[::-1]
             performer.make(answer.label, poses, seconds * chance.scale(0.8, 1.15), share)
-        if gesture and straight and not gesture.drops and chance.odds(self.RETURNING_SHARE):
+        if gesture and straight and (self.RETURNS_UPWARDS or not gesture.drops) and chance.odds(self.RETURNING_SHARE):
             performer.come_back(poses, seconds, chance.uniform(0.4, 1))
         settle = chance.uniform(-0.15, 0.1) if straight or (gesture and gesture.cycles) else chance.uniform(0, 0.3)
         performer.hold(settle if chance.odds(0.45) else chance.scale(0.15, 1.6))

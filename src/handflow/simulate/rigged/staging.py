@@ -19,7 +19,7 @@ SHOTS = {Shot.CLOSE: 3.8, Shot.MEDIUM: 3.2, Shot.FAR: 2.4, Shot.FIRST_PERSON: 1}
 
 
 class RiggedStage(Stage):
-    RETURNING_SHARE = 0.5
+    RETURNS_UPWARDS, RETURNING_SHARE = True, 0.6
 
     def __init__(self, shot: Shot, chance: Chance, pointing: bool = False, aspect: float | None = None) -> None:
         super().__init__(shot, chance, pointing, aspect)
@@ -67,7 +67,7 @@ class RiggedStage(Stage):
                     pose[TIP] += np.clip(chance.normal(0, 0.03, 3), -0.045, 0.045)
                 case _:
                     pose[:2] = np.clip(chance.normal(pose[:2], 0.13), low, high)
-                    seconds = 0.9 + float(np.linalg.norm(pose[TIP] - before[TIP])) * chance.uniform(6, 12)
+                    seconds = 1.2 + float(np.linalg.norm(pose[TIP] - before[TIP])) * chance.uniform(7, 13)
             pose[TIP] += HAND * (unit(pose[AIM]) - unit(before[AIM]))  # The wrist stays where it is.
             for target in ([pose, before] * repeats)[: -1 if chance.odds(0.45) else None]:
                 performer.hand.move(target, seconds / repeats**0.3)

@@ -23,7 +23,7 @@ class WristPerformer(Performer):
         self._winds_up = None
         if gesture is None or gesture.depth or self._first_person:
             return super().plan(gesture)
-        if self._chance.odds(0.75 if self._camera.shot is Shot.FAR else 0.35):
+        if self._chance.odds(0.75 if self._camera.shot is Shot.FAR else 0.25):
             return super().plan(gesture)
         if gesture.straight:
             return self._swipe(np.array([*unit(gesture.paths[0][-1] - gesture.paths[0][0]), 0]))
@@ -39,12 +39,15 @@ class WristPerformer(Performer):
 
     def come_back(self, poses: Floats, seconds: float, share: float) -> None:
         chance = self._chance
-        if chance.odds(0.4):
+        if chance.odds(0.3):
             return super().come_back(poses, seconds, share)
         pause = chance.uniform(-0.08, 0.25) if chance.odds(0.7) else chance.uniform(0.25, 0.8)
         self.hand.wait(pause)
         target = poses[-1] + (poses[0] - poses[-1]) * share
-        return self.hand.move(target, max(0.35, seconds * chance.uniform(0.8, 1.7) * share) + max(0, pause - 0.25))
+        bow = np.zeros_like(target)
+        bow[1] = abs(poses[0, 0] - poses[-1, 0]) * chance.normal(-0.05, 0.14)
+        seconds = max(0.35, min(seconds, 1) * chance.uniform(0.7, 1.6) * share) + max(0, pause - 0.25)
+        return self.hand.move(target, seconds, bow)
 
     def _wind_up(self, pose: Floats) -> None:
         if self._winds_up is not None:
@@ -70,22 +73,24 @@ class WristPerformer(Performer):
         from_wrist = HAND * float((aims[-1] - aims[0]) @ way)
         metres = max(chance.scale(*_TIP_METRES[shot]) * (0.85 if upright else 1), from_wrist)
         slanted = way + chance.normal(0, (0.16, 0.16, 0.3))
-        bow = chance.normal((0, -0.03, 0.08), 0.07) * (1 - np.abs(way)) * metres
-        wrists = slanted * (metres - from_wrist) * along + bow * (1 - 4 * along**2)
+        # A sideways stroke often sags, and may drop into its line and rise out of it like a U.
+        bow = chance.normal((0, 0.06, 0.08), (0.07, 0.15, 0.1)) * (1 - np.abs(way)) * metres
+        wrists = slanted * (metres - from_wrist) * along + bow * (1 - np.abs(2 * along) ** chance.scale(2, 9))
         poses = self._posed(wrists, aims, roll + along[:, 0] * chance.normal(0, 0.6))
         if chance.odds(0.2):  # The fingers finish the stroke.
             poses[:, CURL] += chance.uniform(0.1, 0.5) * (share[:, None] if chance.odds(0.7) else 1 - share[:, None])
-        if chance.odds(0.25):
-            self._winds_up = poses[0] + (poses[-1] - poses[0]) * chance.uniform(0.1, 0.4)
-        return poses, chance.scale(0.33, 1.15 if not upright or metres < 0.28 else 0.8), 1.0
+        if chance.odds(0.4):
+            self._winds_up = poses[0] + (poses[-1] - poses[0]) * chance.uniform(0.1, 0.5)
+            self._winds_up[1] -= chance.uniform(-0.01, 0.06) * (not upright)
+        return poses, chance.uniform(0.3, 1.5 if not upright or metres < 0.33 else 1.0), 1.0
 
     def _wave(self) -> tuple[Floats, float, float]:
-        chance, cycles = self._chance, self._chance.integers(4, 11) / 2
+        chance, cycles = self._chance, self._chance.integers(4, 10) / 2
         sideways = np.array([1.0, chance.normal(0, 0.25), 0])
         middle = unit(
             UP * chance.uniform(0.1, 1) + AHEAD * chance.uniform(0, 1) ** 2 + sideways * chance.normal(0, 0.15)
         )
-        metres = chance.scale(0.09 if self._camera.shot is Shot.FAR else 0.035, 0.22)
+        metres = chance.scale(0.09 if self._camera.shot is Shot.FAR else 0.03, 0.22)
         count = int(cycles * 24)
         phase = np.linspace(0, 2 * np.pi * cycles, count)[:, None] + 0.35 * chance.wander(count, 1, 24)
         swing = np.cos(phase - phase[0]) * chance.sign() * metres / 2 * (1 + 0.22 * chance.wander(count, 1, 20))

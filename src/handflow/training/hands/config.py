@@ -23,9 +23,9 @@ class Recipe:
     held_out_crop_scenes: int = 200
     false_pose_share: float = 0.05  # Of held-out hands that show no pose. It sets the threshold.
     # The head learns from traced scenes first, since they are a hundred times cheaper than rendered ones.
-    traced_scenes: int = 20_000
-    first_head: Training = Training(steps=2_500, batch=40, rate=4e-3, second_share=0.5)
-    rendered_scenes: int = 300
-    head: Training = Training(steps=500, batch=40, rate=1e-3, second_share=0.85)
+    traced_scenes: int = 18_000
+    first_head: Training = Training(steps=4_000, batch=40, rate=4e-3, second_share=0.5)
+    rendered_scenes: int = 200
+    head: Training = Training(steps=900, batch=40, rate=1.5e-3, second_share=0.85)
     held_out_scenes: int = 120
     false_events_an_hour: float = 60  # In those scenes, where someone is always busy. It sets the threshold.

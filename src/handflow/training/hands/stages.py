@@ -25,7 +25,7 @@ from handflow.training.hands.crops import unvaried
 from handflow.training.hands.sequences import traced_sequences
 from handflow.training.hands.shards import Maker, make_shards, read_shard
 from handflow.training.hands.sources import Sources
-from handflow.training.hands.tasks import DetectorTask, EventTask, PoseTask, Task, Tensors
+from handflow.training.hands.tasks import DetectorTask, EventTask, PoseTask, SteadyHandTask, Task, Tensors
 from handflow.training.loop import fit
 from handflow.training.quantising import quantised
 
@@ -94,7 +94,7 @@ class Stages:
     def head(self) -> bytes:
         if not (path := self._work / "head.onnx").exists():
             start, sets = self.first_head(), [self.tracks(), self.traced()]
-            network = self._fitted("head", EventTask, sets, self.recipe.head, start).network
+            network = self._fitted("head", SteadyHandTask, sets, self.recipe.head, start).network
             example = [torch.zeros(MOST_HANDS, OBSERVED), torch.zeros(LAYERS, MOST_HANDS, MEMORY)]
             self._keep("head", graph_of(network, example, *SIGNATURES["head"]))
         return path.read_bytes()

@@ -256,3 +256,13 @@ class EventTask(Task):
         seen[..., columns.CHANGES] *= (0.1 * noise(sequences, 1) + 0.08 * noise(self.STEPS, sequences, 7)).exp()
         seen[..., columns.SCORE] **= (0.25 * noise(sequences) + 0.1).exp()
         return seen
+
+
+class SteadyHandTask(EventTask):
+    """For the last stage. Many people swipe without turning the hand, so its turn is hidden in some sequences."""
+
+    def _unsure(self, seen: Tensor) -> Tensor:
+        turn = slice(columns.AXIS.start, columns.NORMAL.stop)
+        another = seen[self.STEPS // 2].roll(1, 0)[:, turn]
+        seen[..., turn] = torch.where(self.odds(0.5)[:, None], another, seen[..., turn])
+        return super()._unsure(seen)
