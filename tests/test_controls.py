@@ -21,6 +21,7 @@ from handflow.actions.notice import Notice
 from handflow.runtime.hands import detections
 from handflow.runtime.hands.readers import Look
 from handflow.runtime.hands.session import HandSession
+from handflow.runtime.palm_flow import PalmPatch
 from handflow.runtime.steering import Steering
 from handflow.serve.config import read_config
 
@@ -196,6 +197,7 @@ def test_a_bad_control_is_refused(make, cause):
 
 
 def test_watching_gives_readings_and_places_in_the_whole_frame(monkeypatch, swipe_clip):
+    monkeypatch.setattr(PalmPatch, "shift_in", lambda *_: 0j)  # The made-up hand is still, though the picture is not.
     monkeypatch.setattr(HandSession, "hands", [Hand(7, 0.25, 0.5, 0.2)])
     monkeypatch.setattr(HandSession, "poses_in", lambda *_: {7: {"fist": 1}})
     model, zone = handflow.load("poses"), (0.5, 0, 1, 0.5)
@@ -207,6 +209,19 @@ def test_watching_gives_readings_and_places_in_the_whole_frame(monkeypatch, swip
         (None, pytest.approx(0.75), 0.5, False),
     ]
     assert model.stream(zone=zone).hands == [Hand(7, 0.625, 0.25, 0.1)]
+
+
+def test_a_stream_s_pointer_keeps_still_while_the_picture_does(monkeypatch):
+    rng = np.random.default_rng(0)
+    monkeypatch.setattr("handflow.runtime.hands.following.STILL_SCENE_SECONDS", 0)
+    monkeypatch.setattr(HandSession, "hands", property(lambda _: [hand_at(complex(*rng.normal(0, 0.15, 2)))]))
+    picture = cv2.resize(rng.integers(0, 255, (30, 40, 3), np.uint8), (320, 240))
+    stream, places = handflow.load("poses").stream(controls=[Pointer(pose=None)]), []
+    for step in range(RATE):
+        stream.push(picture, step / RATE)
+        places += [each.x for each in stream.readings]
+    assert len(places) > RATE / 3
+    assert np.ptp(places) < 0.001
 
 
 def test_a_pose_is_read_from_a_raised_hand_even_as_it_moves(monkeypatch):

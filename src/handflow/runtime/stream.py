@@ -140,7 +140,7 @@ class Stream:
         for model in self._pose_models:
             for hand, scores in session.poses_in(frame, model).items():
                 poses[hand] = scores | poses.get(hand, {})
-        return steering.step(session.hands, poses, frame.seconds, width / height)
+        return steering.step(session.hands, poses, frame.seconds, width / height, frame.image)
 
     def _reported(self, events: list[Event]) -> list[Event]:
         return [self._in_frame(each) for each in events if not (self._steering and self._steering.claims(each))]
