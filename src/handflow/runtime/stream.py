@@ -57,7 +57,7 @@ class Stream:
         self.zone, self._steering, self._pose_models = zone, steering, pose_models
         self.readings: list[Reading] = []  # Of its controls, from the last frame or from `finish`.
         if steering:
-            self.look_for_hands()
+            self._hand_session().follow_closely()
 
     def push(self, rgb_frame: Image, seconds: float) -> list[Event]:
         """Take a uint8 height x width x 3 frame and its time on any clock. Events are timed on that clock."""

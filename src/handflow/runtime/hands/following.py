@@ -27,14 +27,15 @@ class HandFollower:
         self.tracker, self.aspect = Tracker(), 0.0
         self._detector, self._checked = detector, -math.inf
         self._pictures = np.zeros((2, HEIGHT, WIDTH, 3), np.uint8)
-        self._activity = Activity(1)
+        self._activity, self.skips_slow_hands = Activity(1), True
         self._window: Window | None = None
         self.picture = self._pictures[0]  # The last step's whole frame, made small.
 
     def step(self, frame: Frame) -> bool:
         """Whether the tracks were updated."""
         seconds, tracker = frame.seconds, self.tracker
-        if seconds - self._checked < SHORTEST_STEP_SECONDS or seconds - tracker.seconds < tracker.spacing_seconds:
+        is_early = self.skips_slow_hands and seconds - tracker.seconds < tracker.spacing_seconds
+        if is_early or seconds - self._checked < SHORTEST_STEP_SECONDS:
             return False
         rough = frame.rough
         aspect = rough.shape[1] / rough.shape[0]

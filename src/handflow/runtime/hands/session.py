@@ -110,6 +110,10 @@ class HandSession:
         self.stepped_at = frame.seconds
         return self._recognise(frame, frame.seconds)
 
+    def follow_closely(self) -> None:
+        """A pointer needs every step, however slowly the hand moves."""
+        self._follower.skips_slow_hands = False
+
     def finish(self, seconds: float) -> list[Event]:
         """The hands are taken to stop where they are."""
         events = []
