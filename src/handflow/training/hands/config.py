@@ -28,4 +28,4 @@ class Recipe:
     rendered_scenes: int = 200
     head: Training = Training(steps=900, batch=40, rate=1.5e-3, second_share=0.85)
     held_out_scenes: int = 120
-    false_events_an_hour: float = 60  # In those scenes, where someone is always busy. It sets the threshold.
+    false_events_an_hour: float = 80  # In those scenes, where someone is always busy. It sets the threshold.
