@@ -19,7 +19,7 @@ from handflow.video.writing import video_writer, write_picture
 from handflow.workflows.demo import CLIP, PROGRAMME
 
 PHOTOS = Path(__file__).parent.parent / "tests" / "photos"
-DEMO_SEED, RATE = 104, 20  # In this one, every gesture is large and in view.
+DEMO_SEED, RATE = 130, 20  # In this one, every gesture is large, in view and recognised.
 
 
 def demo_frames(renderer, seed, height=360):
