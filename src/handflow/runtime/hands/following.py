@@ -34,8 +34,10 @@ class HandFollower:
     def step(self, frame: Frame) -> bool:
         """Whether the tracks were updated."""
         seconds, tracker = frame.seconds, self.tracker
-        is_early = self.skips_slow_hands and seconds - tracker.seconds < tracker.spacing_seconds
-        if is_early or seconds - self._checked < SHORTEST_STEP_SECONDS:
+        if seconds - self._checked < SHORTEST_STEP_SECONDS:
+            return False
+        if self.skips_slow_hands and seconds - tracker.seconds < tracker.spacing_seconds:
+            self._checked = seconds  # So that the frames it uses are among those that a thinning reader gives.
             return False
         rough = frame.rough
         aspect = rough.shape[1] / rough.shape[0]
