@@ -103,7 +103,7 @@ def test_a_label_that_two_models_know_fires_once(demo_frames):
 
 
 def test_two_people_s_gestures_each_come_from_their_own_hand(commands, demo_frames):
-    frames = [(np.hstack([image[:, 60:-60], image[:, 60:-60][:, ::-1]]), seconds) for image, seconds in demo_frames]
+    frames = [(np.hstack([image[:, 120:], image[:, 120:][:, ::-1]]), seconds) for image, seconds in demo_frames]
     events = pushed(commands.stream(), frames)
     left, right = ([each for each in events if (each.x < 0.5) == side] for side in (True, False))
     assert {"swipe_right", "wave"} <= set(labels(left))
