@@ -22,7 +22,6 @@ class Gesture:
     straight: bool = False  # A swipe: it may run out of the picture, and the hand has to come back.
     waving: bool = False  # It goes to and fro, quickly, and the wrist does much of the work.
     recorded: bool = False  # The points are a person's own, evenly spaced in time, and are drawn undistorted.
-    seconds: float | None = None  # How long it took the person who taught it.
     depth: int = 0  # 1 if the hand goes away from the body, and -1 if it comes in. Its path is then only a drift.
 
     @property

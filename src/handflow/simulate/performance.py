@@ -236,8 +236,6 @@ class Performer:
         if gesture and gesture.waving:
             leisure = chance.uniform(0, 0.5) if self._hails else chance.uniform(0, 0.14) * chance.odds(0.4)
             return stroke.length * ((0.1 + 0.6 * float(metres.max())) * chance.scale(0.7, 1.6) + leisure)
-        if gesture and gesture.seconds and chance.odds(0.6):
-            return gesture.seconds * chance.scale(0.6, 1.6)
         straight = gesture is not None and gesture.straight
         if gesture and gesture.recorded:  # A recording has its pauses in it.
             pace = chance.uniform(1.8, 3.2)

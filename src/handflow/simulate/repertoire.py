@@ -10,7 +10,6 @@ from handflow.simulate.chance import Chance
 from handflow.simulate.gestures import FIGURES, SWIPES, WAVE, Gesture, vocabulary
 from handflow.simulate.invention import INVENTED, invent, turned
 from handflow.simulate.scenes import Scene, Stage, idle, improvise
-from handflow.terms import View
 
 EVERYDAY = "everyday"
 TILTED_SHARE = 0.35
@@ -42,7 +41,7 @@ SUBJECTS = tuple(_MIXES)
 def practice_scene(subject: str, chance: Chance) -> Scene:
     """`subject` is a built-in model's name, INVENTED, or EVERYDAY for scenes that every model has to ignore."""
     if subject == INVENTED:
-        return taught_scene([invent(chance)], None, chance)
+        return _invented_scene(invent(chance), chance)
     mix = _MIXES[subject]
     stage = _stage(mix, chance)
     if subject == EVERYDAY:
@@ -57,24 +56,12 @@ def practice_scene(subject: str, chance: Chance) -> Scene:
     return stage.scene(chance.weighted(_RATES))
 
 
-def taught_scene(gestures: Sequence[Gesture | None], view: View | None, chance: Chance) -> Scene:
-    """Most scenes are in the view that the gestures were shown in, if there was one.
-
-    A user's camera may be tilted, so some scenes are too. Their paths are turned back, to look as they were shown.
-    """
+def _invented_scene(gesture: Gesture, chance: Chance) -> Scene:
+    """A user's camera may be tilted, so some scenes are too. The path is turned back, to look as it was drawn."""
     mix = _MIXES[INVENTED]
-    if view:
-        mix = replace(mix, shots=(1, 1.5, 1, 6.5) if view is View.FIRST_PERSON else (3, 3.5, 2.5, 1))
     degrees = chance.uniform(-60, 60) * chance.odds(TILTED_SHARE)
     stage = _stage(mix, chance)
-    # A slow stroke before one's own eyes is a gesture. Seen from across a room, it is someone standing up.
-    paced = (stage.shot is Shot.FIRST_PERSON) == (view is View.FIRST_PERSON)
-
-    def staged(gesture: Gesture) -> Gesture:
-        paths = tuple(turned(path, -degrees) for path in gesture.paths)
-        return replace(gesture, paths=paths, seconds=gesture.seconds if paced else None)
-
-    _perform([each and staged(each) for each in gestures], stage, mix, chance)
+    _perform([replace(gesture, paths=tuple(turned(path, -degrees) for path in gesture.paths))], stage, mix, chance)
     scene = stage.scene(chance.weighted(_RATES))
     roll = cmath.rect(chance.uniform(0.7, 1), math.radians(degrees)) if degrees else 1
     return replace(scene, sensor=replace(scene.sensor, roll=roll))
