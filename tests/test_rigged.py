@@ -2,6 +2,7 @@
 
 import json
 import os
+from dataclasses import replace
 from importlib.util import find_spec
 
 import cv2
@@ -10,10 +11,14 @@ import pytest
 
 import handflow
 from handflow.runtime.hands import detections as columns
+from handflow.runtime.model_file import read_model_file
+from handflow.simulate.camera import Shot
 from handflow.simulate.chance import Chance
+from handflow.simulate.gestures import vocabulary
 from handflow.simulate.rigged.photos import FOLDERS, clutter
 from handflow.simulate.rigged.poses import pose_of, poses_scene
-from handflow.simulate.rigged.staging import commands_scene
+from handflow.simulate.rigged.skeleton import HandShape
+from handflow.simulate.rigged.staging import RiggedStage, commands_scene
 from handflow.terms import NONE, POSES
 from handflow.training.hands.config import Recipe, Training
 
@@ -66,6 +71,16 @@ def studio(tmp_path_factory):
     return photos, work
 
 
+@pytest.fixture(scope="module")
+def rig(studio):
+    from handflow.simulate.rigged.rig import build_rig
+
+    path = next(studio[1].glob("*/rig.npz"), studio[1] / "rig.npz")
+    if not path.exists():
+        build_rig().write(path)
+    return path
+
+
 @needs_gl
 def test_the_recipe_resumes_and_makes_models_that_run(studio, tmp_path, swipe_clip):
     from handflow.workflows.rebuild_hands import rebuild_hands
@@ -88,14 +103,32 @@ def test_the_recipe_resumes_and_makes_models_that_run(studio, tmp_path, swipe_cl
 
 
 @needs_gl
-def test_a_rendered_hand_is_where_its_label_says(studio):
+def test_a_swipe_with_two_fingers_is_told_from_one_with_an_open_hand(rig, tmp_path):
     from handflow.simulate.rigged.renderer import Shots, renderer_of
-    from handflow.simulate.rigged.rig import build_rig
+
+    def swipe(fingers, seed):
+        stage = RiggedStage(Shot.MEDIUM, chance := Chance(909, seed), pointing=True, aspect=4 / 3)
+        stage.gesture(vocabulary("commands")[0], ready=True)
+        scene = stage.rigged(0, replace(HandShape.any(chance), leading=fingers, spread=1.2))
+        times = np.arange(max(0, scene.spans[0].start - 0.6), scene.spans[0].end + 0.7, 1 / 15)
+        shots = Shots(times, 0.008, np.tile([0.0, 0, 1, 0], (len(times), 1)), 256, 192, supersampling=1)
+        return list(renderer_of(rig, None).render(scene, shots, harsh=False)[:, :, ::-1, :3].copy())
+
+    shapes = {"two": (0, 1, 1, 0, 0), "open": (1,) * 5}
+    taught, tested = (
+        {name: [swipe(fingers, seed) for seed in seeds] for name, fingers in shapes.items()}
+        for seeds in (range(3), range(3, 8))
+    )
+    model = handflow.train(taught, tmp_path / "m.handflow")
+    assert "classifier" in read_model_file(tmp_path / "m.handflow").graphs
+    assert handflow.evaluate(model, tested).accuracy >= 0.8
+
+
+@needs_gl
+def test_a_rendered_hand_is_where_its_label_says(rig):
+    from handflow.simulate.rigged.renderer import Shots, renderer_of
     from handflow.training.hands.truth import true_detections
 
-    rig = next(studio[1].glob("*/rig.npz"), studio[1] / "rig.npz")
-    if not rig.exists():
-        build_rig().write(rig)
     gaps = []
     for seed in range(6):
         scene, _ = poses_scene(1, Chance(905, seed))
