@@ -135,3 +135,12 @@ def test_two_hands_of_one_person_wave_once_and_two_people_once_each(necks, ids):
         return [detection(complex(x, 0), neck=neck) for x, neck in zip((-0.2, 0.2), necks, strict=True)]
 
     assert [identity for _, identity in fired("wave", [0.9] * 20, hands)] == ids
+
+
+def test_a_return_stroke_on_a_new_track_does_not_fire_once_the_wait_is_over():
+    decoder, tracker = EventDecoder({"right": 0.5, "left": 0.5}, {}, []), Tracker()
+    tracker.update([detection(complex(x, 0), neck=0j) for x in (-0.2, 0.2)], 0)
+    lost, found = tracker.tracks
+    assert decoder.fires(lost, {"right": 0.9}, 0) == "right"
+    assert not any(decoder.fires(found, {"left": 0.9}, seconds) for seconds in np.arange(0.6, 1.6, STEP))
+    assert decoder.fires(found, {"left": 0.9}, 2.5) == "left"

@@ -45,10 +45,13 @@ class EventDecoder:
         ready = [label for label, score in scores.items() if score >= self._thresholds.get(label, math.inf)]
         if not ready or any(each.track is track and seconds - each.fired < QUIET_SECONDS for each in theirs):
             return None
-        if self._may_be_coming_back(track, seconds):
-            return None
         label = max(ready, key=scores.__getitem__)
-        if same := next((each for each in theirs if each.label == label), None):
+        same = next((each for each in theirs if each.label == label), None)
+        if self._may_be_coming_back(track, seconds):
+            if not same and label not in self._lulls:  # The stroke is spent, or it would fire as the wait ends.
+                self._ongoing.append(_Ongoing(label, track, -math.inf, seconds, 0))
+            return None
+        if same:
             if same.track is not track or abs(same.turned) < math.tau:
                 return None
             same.fired, same.turned = seconds, math.fmod(same.turned, math.tau)
