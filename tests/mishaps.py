@@ -27,7 +27,7 @@ from handflow.studio.project import Project, Take
 from handflow.terms import Architecture, View
 from handflow.training.config import TrainConfig
 from handflow.video.sources import read_frames
-from handflow.workflows.exporting import export
+from handflow.workflows import exporting
 from handflow.workflows.training import train
 
 DONE, REFUSED, CRASHED = 0, 3, 4
@@ -36,18 +36,20 @@ DONE, REFUSED, CRASHED = 0, 3, 4
 class Exporting:
     def __init__(self, work):
         self.out = work / "out"
-        export("digits", self.out, False, None, View.FACING)
+        models = map(read_model_file, ("digits", "commands"))
+        self.contents = {file.path: exporting.contents_of(file, View.FACING, False) for file in models}
+        exporting.contents_of = lambda file, *_: self.contents[file.path]  # It takes a second, and writes nothing.
+        exporting.export("digits", self.out, False, None, View.FACING)
 
     def run(self):
-        export("commands", self.out, False, None, View.FACING)
+        exporting.export("commands", self.out, False, None, View.FACING)
 
     def check(self, finished, killed):
-        old, new = (read_model_file(name) for name in ("digits", "commands"))
-        labels = json.loads((self.out / "model.json").read_text())["labels"]
-        (model,) = (each for each in (old, new) if list(each.manifest.labels) == labels)
-        assert model is (new if finished else old) or killed
-        present = {path.stem: path.read_bytes() for path in self.out.glob("[!.]*.onnx")}
-        assert present.items() <= model.graphs.items() if killed else present == model.graphs
+        old, new = self.contents.values()
+        present = {path.name: path.read_bytes() for path in self.out.glob("[!.]*")}
+        (contents,) = (each for each in (old, new) if each["model.json"] == present["model.json"])
+        assert contents is (new if finished else old) or killed
+        assert present.items() <= contents.items() if killed else present == contents
 
 
 class Caching:

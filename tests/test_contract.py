@@ -113,11 +113,15 @@ def test_the_export_describes_its_graphs(file, tmp_path):
     assert cli("export", file.path, "--out", tmp_path).exit_code == 0
     description = json.loads((tmp_path / "model.json").read_text())
     assert description["labels"] == file.labels
+    has_pipeline = not (file.manifest.clip or file.manifest.backbone)
+    assert (tmp_path / "pipeline.onnx").exists() == ("no_pipeline" not in description) == has_pipeline
     for part, told in zip(file.models, description.get("parts", [{"prefix": ""}]), strict=True):
         assert {name: (tmp_path / f"{told['prefix']}{name}.onnx").read_bytes() for name in part.graphs} == part.graphs
         for name, values in part.arrays.items():
             assert json.loads((tmp_path / f"{told['prefix']}templates.json").read_text())[name] == values.tolist()
     for name, graph in description["graphs"].items():
+        if name == "pipeline.onnx":  # Its sizes are free. test_pipeline.py runs it.
+            continue
         inputs = {key: np.ones(each["shape"], each["type"]) for key, each in graph["inputs"].items()}
         outputs = onnxruntime.InferenceSession(tmp_path / name).run(list(graph["outputs"]), inputs)
         assert [list(each.shape) for each in outputs] == [each["shape"] for each in graph["outputs"].values()]

@@ -61,4 +61,5 @@ def test_names_in_the_archive_are_never_used_as_paths(tmp_path, monkeypatch):
         archive.writestr("../escaped.onnx", "x")
         archive.writestr(zipfile.ZipInfo(str(tmp_path / "absolute.onnx")), "x")
     assert cli("export", path, "--out", ".").exit_code == 0
-    assert {each.name for each in tmp_path.rglob("*")} == {"inner", "mine.handflow", "model.json", "step.onnx"}
+    exported = {"model.json", "step.onnx", "pipeline.onnx", "vectors.json", "vectors.png"}
+    assert {each.name for each in tmp_path.rglob("*")} == {"inner", "mine.handflow", *exported}

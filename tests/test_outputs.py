@@ -33,6 +33,7 @@ def _clip(tmp_path, monkeypatch):
         ("eval data --report a.html", "a.html"),
         ("export digits --out .", "step.onnx"),
         ("export digits --out .", "model.json"),
+        ("export digits --out .", "vectors.png"),
     ],
 )
 def test_only_earlier_output_is_replaced(line, name, tmp_path):
@@ -72,7 +73,7 @@ def test_an_export_removes_the_graphs_of_the_last_one_and_no_others(tmp_path):
     for name in ("clip.onnx", "mine.onnx"):
         (tmp_path / name).write_text("graph")
     assert cli("export", "digits", "--out", ".").exit_code == 0
-    assert {path.name for path in tmp_path.glob("*.onnx")} == {"step.onnx", "mine.onnx"}
+    assert {path.name for path in tmp_path.glob("*.onnx")} == {"step.onnx", "pipeline.onnx", "mine.onnx"}
     assert (tmp_path / "data/none/clip.mp4").exists()
 
 

@@ -222,7 +222,7 @@ def inspect(
 
 
 def export(
-    model: Annotated[str, typer.Argument(help="commands, shapes, digits, or a .handflow file.")],
+    model: Annotated[str, typer.Argument(help="commands, poses, shapes, digits, or a .handflow file.")],
     out: Annotated[Path, typer.Option(help="The folder for the ONNX files and model.json.")],
     int8: Annotated[bool, typer.Option("--int8", help="Quantise the convolutions to 8 bits.")] = False,
     calibrate: Annotated[
@@ -231,7 +231,7 @@ def export(
     ] = None,
     view: ViewOption = View.FACING,
 ) -> None:
-    """Write a model as plain ONNX graphs, with a description of their inputs and labels."""
+    """Write a model as plain ONNX: one graph from pixels to events, and each network by itself."""
     from handflow.workflows import exporting
 
     with Failures():

@@ -10,16 +10,19 @@ from handflow.datasets.layouts import read_dataset
 from handflow.errors import HandflowError
 from handflow.extras import need
 from handflow.files import not_ours, read_text, write_together
+from handflow.pipeline.events import EVENT_COLUMNS
+from handflow.pipeline.stream import HAND_COLUMNS, obstacle, pipeline_of
 from handflow.runtime.graph import Graph, Recorder
 from handflow.runtime.model import Model, read_usable
 from handflow.runtime.model_file import SUFFIX, ModelFile
 from handflow.simulate.chance import Chance
 from handflow.simulate.clips import frames_of
 from handflow.simulate.repertoire import practice_scene
-from handflow.terms import VOCABULARIES, View
-from handflow.video.frame import Frame
+from handflow.terms import SENSITIVITY, VOCABULARIES, View
+from handflow.video.frame import LONGEST_SIDE, Frame
+from handflow.workflows.vectors import FRAMES, VECTORS, vectors_of
 
-DESCRIPTION, TEMPLATES = "model.json", "templates.json"
+DESCRIPTION, PIPELINE, TEMPLATES = "model.json", "pipeline.onnx", "templates.json"
 CALIBRATION_CLIPS = 16
 
 
@@ -28,23 +31,43 @@ def export(model: str, out: Path, int8: bool, calibration: Path | None, view: Vi
     file = read_usable(model)
     if calibration and not int8:
         raise HandflowError("--calibrate goes with --int8")
-    outdated = _earlier_files(out, _files_of(file))
+    outdated = _earlier_files(out, [*_files_of(file), *(() if obstacle(file) else (PIPELINE, FRAMES, VECTORS))])
     if int8:
         file = _quantised(file, _clips(calibration), view)
-    files = _files_of(file)
-    is_mixed = any("detector" in each.graphs for each in file.models)
-    description = _description(file) | {
-        "precision": "int8" if int8 else "mixed" if is_mixed else "float32",
-        "graphs": {name: Graph(content).signature for name, content in files.items() if name.endswith(".onnx")},
-        "sha256": {name: hashlib.sha256(content).hexdigest() for name, content in files.items()},
-    }
-    contents = {out / name: content for name, content in files.items()}
-    write_together({out / DESCRIPTION: json.dumps(description, indent=1).encode(), **contents}, outdated)
-    written = [*contents, out / DESCRIPTION]
+    contents = {out / name: content for name, content in contents_of(file, view, int8).items()}
+    write_together(contents, outdated)
+    written = list(contents)
     if int8:
         written.append(out / f"{file.path.stem}-int8{SUFFIX}")
         file.write(written[-1])
     return written
+
+
+def contents_of(file: ModelFile, view: View, int8: bool) -> dict[str, bytes]:
+    """The description comes first."""
+    files, description = _files_of(file), _description(file)
+    graphs = {name: Graph(content) for name, content in files.items() if name.endswith(".onnx")}
+    if reason := obstacle(file):
+        description["no_pipeline"] = reason
+    else:
+        files[PIPELINE] = pipeline_of(file, view)
+        graphs[PIPELINE] = Graph(files[PIPELINE])
+        files |= vectors_of(graphs[PIPELINE])
+        description["pipeline"] = {
+            "graph": PIPELINE,
+            "view": view,
+            "longest_side": LONGEST_SIDE,
+            "sensitivity": SENSITIVITY,
+            "events": EVENT_COLUMNS,
+            "hands": HAND_COLUMNS,
+        }
+    is_mixed = any("detector" in each.graphs for each in file.models)
+    description |= {
+        "precision": "int8" if int8 else "mixed" if is_mixed else "float32",
+        "graphs": {name: graph.signature for name, graph in graphs.items()},
+        "sha256": {name: hashlib.sha256(content).hexdigest() for name, content in files.items()},
+    }
+    return {DESCRIPTION: json.dumps(description, indent=1).encode(), **files}
 
 
 def _prefixed(file: ModelFile) -> dict[str, ModelFile]:
@@ -57,7 +80,7 @@ def _description(file: ModelFile) -> dict[str, object]:
 
 
 def _files_of(file: ModelFile) -> dict[str, bytes]:
-    files = {}
+    files: dict[str, bytes] = {}
     for prefix, each in _prefixed(file).items():
         files |= {f"{prefix}{name}.onnx": graph for name, graph in each.graphs.items()}
         if each.arrays:
