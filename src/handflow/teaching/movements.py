@@ -23,9 +23,7 @@ EVERYDAY_STROKES = "everyday-strokes.npz"
 TEMPLATES_A_CLASS, MOST_VARIATIONS, MOST_CLIPS_A_CLASS = 16, 3, 40
 FALSE_SHARE = 0.03  # Of the everyday scenes, for each gesture. Most were picked for coming near a gesture.
 # A hand draws a sketch askew, and the camera sees it from one side.
-SLANTS = np.eye(2) + np.array(
-    [(0, 0, 0, 0), (0, 0, 0.45, 0), (0, 0, -0.45, 0), (0, 0.3, 0, 0), (0, -0.3, 0, 0), (-0.4, 0, 0, 0), (0, 0, 0, -0.4)]
-).reshape(-1, 2, 2)
+SLANTS = np.array([[[1, down], [across, 1]] for across, down in ((0, 0), (0.45, 0), (-0.45, 0), (0, 0.3), (0, -0.3))])
 # Real life has more short figures than those scenes do. A figure is long at this many times its own size.
 SHORT_MERIT, LONG_FIGURE = 0.31, 2.5
 DOUBLING_MERIT = 0.07  # Lowering a threshold by this much about doubles the everyday strokes that pass it.
