@@ -120,7 +120,7 @@ class ModelFile:
 
 
 def write_model_file(path: Path, manifest: Manifest, graphs: Mapping[str, bytes], weights: bytes | None = None) -> None:
-    _write(path, _members(ModelFile(path, manifest, dict(graphs))) | ({_WEIGHTS: weights} if weights else {}))
+    _write(path, _members(ModelFile(path, manifest, dict(graphs))) | ({} if weights is None else {_WEIGHTS: weights}))
 
 
 def _members(file: ModelFile) -> dict[str, bytes]:

@@ -93,7 +93,9 @@ class Stages:
 
     def head(self) -> bytes:
         if not (path := self._work / "head.onnx").exists():
-            start, sets = self.first_head(), [self.tracks(), self.traced()]
+            start, traced = self.first_head(), self.traced()
+            # A detector that has hardly been trained finds no hands.
+            sets = [[shard for shard in self.tracks() if len(read_shard(shard)["targets"])] or traced, traced]
             network = self._fitted("head", SteadyHandTask, sets, self.recipe.head, start).network
             example = [torch.zeros(MOST_HANDS, OBSERVED), torch.zeros(LAYERS, MOST_HANDS, MEMORY)]
             self._keep("head", graph_of(network, example, *SIGNATURES["head"]))
