@@ -13,8 +13,8 @@ demo: $(VENV)/base-installed
 test: $(VENV)/dev-installed
 	$(PYTEST) -m "not slow"
 
-test-all: $(VENV)/dev-installed
-	$(PYTEST)
+test-all: test
+	$(PYTEST) -m slow
 
 lint: $(VENV)/dev-installed
 	$(BIN)/ruff check .

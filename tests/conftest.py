@@ -9,15 +9,22 @@ import handflow
 import handflow.training  # Before torch, as the command does: it sets how torch's threads wait.
 from handflow.simulate.gestures import Gesture
 
-SLOWEST_GROUPS = (
+# These train, render at length or drive a browser. The slowest is first.
+SLOW_FILES = (
     "test_teaching",
-    "test_studio_page",
-    "test_studio_firefox",
     "test_footage",
+    "test_contract",
     "test_papers",
-    "test_docs",
-    "test_training",
+    "test_recognition",
+    "test_studio_page",
     "test_mishaps",
+    "test_training",
+    "test_pipeline",
+    "test_studio_editing",
+    "test_rigged",
+    "test_docs",
+    "test_studio_firefox",
+    "test_endurance",
 )
 
 
@@ -38,7 +45,9 @@ def pytest_collection_modifyitems(items):
 
     for item in items:
         item.add_marker(pytest.mark.xdist_group(group_of(item)))
-    items.sort(key=lambda item: (*SLOWEST_GROUPS, group_of(item)).index(group_of(item)))
+        if item.path.stem in SLOW_FILES:
+            item.add_marker(pytest.mark.slow)
+    items.sort(key=lambda item: (*SLOW_FILES, group_of(item)).index(group_of(item)))
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -43,7 +43,6 @@ def test_awkward_files():
     assert score("awkward") == {"failed": 0}
 
 
-@pytest.mark.slow
 def test_digits_rendered_from_real_air_writing(tmp_path):
     lines = (FOOTAGE / "data" / "air-digits.jsonl").read_text().splitlines()
     (tmp_path / "paths.jsonl").write_text("\n".join(lines[::3]))
@@ -51,13 +50,11 @@ def test_digits_rendered_from_real_air_writing(tmp_path):
     assert score("clips", "--data", tmp_path / "clips", "--model", "digits")["accuracy"] >= 94
 
 
-@pytest.mark.slow
 def test_teaching_from_one_clip_each():
     """One draw of clips, where the results are the mean of three. A clip is over a point, so this floor is lower."""
     assert score("teach-shapes", "--shots", "1", "--repeats", "1")["accuracy"] >= 92
 
 
-@pytest.mark.slow
 def test_the_default_backbone_tells_signs_apart_on_other_signers(tmp_path):
     for label in ("accident", "call", "help", "thief"):
         for number, clip in enumerate(sorted((FOOTAGE / "data" / "signs" / label).glob("*_01.mp4"))[:11]):

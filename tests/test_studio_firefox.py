@@ -3,7 +3,6 @@ import io
 import json
 
 import PIL.Image
-import pytest
 from firefox import running_firefox
 from media import needs, perform, write_video
 from studio_rig import running_studio
@@ -28,7 +27,6 @@ def show(firefox, frames):
     firefox.evaluate(_LOOPING_CAMERA % json.dumps(jpegs))
 
 
-@pytest.mark.slow
 def test_try_record_teach_and_act_in_firefox(tmp_path, swipe_clip, swipe_frames):
     needs("firefox-esr")
     clips = {"port": swipe_clip, "starboard": write_video(tmp_path / "right.mp4", perform("swipe_right")[0])}

@@ -191,7 +191,6 @@ def test_only_a_model_file_can_be_overwritten(figures, tmp_path):
     assert "must end in .handflow" in cli("train", figures, "--out", tmp_path / "clips.csv").stderr
 
 
-@pytest.mark.slow
 def test_a_killed_run_goes_on_and_ends_as_an_unbroken_one(figures, tmp_path):
     out, steps = tmp_path / "m.handflow", []
     out.write_text("precious")
@@ -216,7 +215,6 @@ def test_a_killed_run_goes_on_and_ends_as_an_unbroken_one(figures, tmp_path):
         np.testing.assert_allclose(weights, unbroken[name], atol=2e-3)
 
 
-@pytest.mark.slow
 def test_two_processes_under_torchrun_share_the_work_and_do_as_well_as_one(figures, tmp_path):
     out, alone, options = tmp_path / "m.handflow", tmp_path / "alone.handflow", ["--fine-tune", "--steps", "120"]
     assert cli("train", figures, "--out", alone, *options).exit_code == 0
