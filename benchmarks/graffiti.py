@@ -22,11 +22,11 @@ from handflow.datasets.tables import TABLE_NAME, write_table
 from handflow.parallel import in_processes
 from handflow.simulate.actor import LEAN, TURN, Actor, hand_pose
 from handflow.simulate.camera import Camera, Shot
-from handflow.simulate.chance import Chance
 from handflow.simulate.given_paths import Sketch, read_paths
 from handflow.simulate.rigged.photos import Photos, any_colour
 from handflow.simulate.rigged.scene import Person, RiggedScene
 from handflow.simulate.rigged.skeleton import SIDES, HandShape
+from handflow.simulate.rng import Rng
 from handflow.simulate.sensor import Sensor
 from handflow.simulate.track import Track
 from handflow.video.writing import video_writer
@@ -38,7 +38,7 @@ SMOOTHING_SECONDS = 0.03  # A fist does not follow the tremor of a tracked finge
 
 
 @dataclass(frozen=True)
-class Take:
+class SceneSequence:
     person: int
     outfit: str
     number: int
@@ -63,19 +63,19 @@ def cast(sketches):
     if len(sittings) < (needed := PEOPLE * len(OUTFITS)):
         raise SystemExit(f"these strokes fill {len(sittings)} sittings of {needed}")
     return [
-        Take(person, outfit, number, sketch, pace * len(sketch.points))
+        SceneSequence(person, outfit, number, sketch, pace * len(sketch.points))
         for (person, outfit), sitting in zip(product(range(PEOPLE), OUTFITS), sittings, strict=False)
         for number, sketch, pace in sitting
     ]
 
 
-def staged(take, chance):
+def staged(take, rng):
     """A person keeps their look, room, seat and manner. Each digit differs a little in place and size."""
-    own = Chance(take.person)
+    own = Rng(take.person)
     actor, shape = replace(Actor.at_rest(own, seated=True), side=1), HandShape.any(own)
     camera = Camera(Shot.MEDIUM, ASPECT, 1.2, own.normal((0.12, -0.02, 1.4), (0.05, 0.03, 0.08)), np.zeros(2))
-    middle = own.normal((0.25, -0.05), 0.03) + chance.normal(0, 0.015, 2)
-    metres = own.uniform(0.35, 0.5) * chance.uniform(0.92, 1.08)
+    middle = own.normal((0.25, -0.05), 0.03) + rng.normal(0, 0.015, 2)
+    metres = own.uniform(0.35, 0.5) * rng.uniform(0.92, 1.08)
     points = take.sketch.points
     points = cv2.GaussianBlur(points, (1, 0), 0, sigmaY=SMOOTHING_SECONDS * len(points) / take.seconds)
     points = (points - (points.min(axis=0) + points.max(axis=0)) / 2) * metres / np.ptp(points, axis=0).max()
@@ -86,23 +86,23 @@ def staged(take, chance):
     actor.body, actor.hands[1] = Track(sway[0]), Track(poses[0])
     actor.body.follow(sway, take.seconds)
     actor.hands[1].follow(poses, take.seconds)
-    actor.finish(take.seconds, chance, steady=True)
+    actor.finish(take.seconds, rng, steady=True)
     return RiggedScene(camera, [Person(actor, dict.fromkeys(SIDES, shape))], [], take.seconds, take.person)
 
 
 def film(options, take):
     from handflow.simulate.rigged.renderer import Shots, renderer_of
 
-    chance = Chance(*take.name.encode())
-    scene, sensor = staged(take, chance), Sensor(options.fps, options.fps, exposure_seconds=0.01, noise=1.5)
-    times, _ = sensor.schedule(take.seconds, chance)
+    rng = Rng(*take.name.encode())
+    scene, sensor = staged(take, rng), Sensor(options.fps, options.fps, exposure_seconds=0.01, noise=1.5)
+    times, _ = sensor.schedule(take.seconds, rng)
     windows, width = np.tile([0.0, 0, 1, 0], (len(times), 1)), round(options.height * ASPECT)
     shots = Shots(times, sensor.exposure_seconds, windows, width, options.height, supersampling=1)
     renderer = renderer_of(options.rig, Photos(*options.photos) if options.photos else None)
-    outfit = OUTFITS[take.outfit] | {"shirt": any_colour(Chance(take.person, *take.outfit.encode()))}
+    outfit = OUTFITS[take.outfit] | {"shirt": any_colour(Rng(take.person, *take.outfit.encode()))}
     pictures = (each[:, ::-1, :3].copy() for each in renderer.render(scene, shots, False, outfit))
     with video_writer(options.out / take.name) as write:
-        for picture, seconds in zip(sensor.record(pictures, times, 0 * windows[:, :3], chance), times, strict=True):
+        for picture, seconds in zip(sensor.record(pictures, times, 0 * windows[:, :3], rng), times, strict=True):
             write(picture, seconds)
     return take.name, take.sketch.label, take.sketch.group
 

@@ -16,9 +16,9 @@ import numpy as np
 
 from handflow.files import replacing
 from handflow.simulate.camera import Shot
-from handflow.simulate.chance import Chance
 from handflow.simulate.clips import frames_of
 from handflow.simulate.gestures import vocabulary
+from handflow.simulate.rng import Rng
 from handflow.simulate.scenes import Stage
 from handflow.terms import View
 
@@ -33,7 +33,7 @@ def recording(size, folder):
     if path.exists():
         return path
     # The model is sure of this performance, so a gesture that is lost was lost by the service.
-    stage = Stage(Shot.MEDIUM, Chance(4), aspect=size[0] / size[1])
+    stage = Stage(Shot.MEDIUM, Rng(4), aspect=size[0] / size[1])
     stage.pause(0.4)
     stage.gesture(next(each for each in vocabulary("commands") if each.label == GESTURE))
     stage.pause(PIECE_SECONDS)

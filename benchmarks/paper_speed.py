@@ -24,9 +24,9 @@ from handflow.papers.scorer import ClipScorer, build
 from handflow.runtime.graph import Graph
 from handflow.runtime.model_file import read_model_file
 from handflow.simulate.camera import Shot
-from handflow.simulate.chance import Chance
 from handflow.simulate.clips import write_scene
 from handflow.simulate.gestures import vocabulary
+from handflow.simulate.rng import Rng
 from handflow.simulate.scenes import Stage
 from handflow.terms import Architecture, RecipeName, View
 from handflow.training.quantising import quantised
@@ -97,7 +97,7 @@ def main(which):
             for name, (source, *_) in BACKBONES.items():
                 time_backbone(name, *exported(model, "mobilenet-lstm", "paper", {"backbone": source}), model)
             return
-        stage = Stage(Shot.MEDIUM, Chance(3), aspect=4 / 3)
+        stage = Stage(Shot.MEDIUM, Rng(3), aspect=4 / 3)
         stage.trimmed(vocabulary("digits")[8])
         write_scene(replace(stage.scene(30, harsh=False), seconds=3), clip, View.FACING, 240)
         print("| Network | File to label, ms: eager / exported / int8 | Ratio | The network alone | Ratio |")

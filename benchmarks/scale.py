@@ -21,9 +21,9 @@ import cv2
 
 from handflow.parallel import in_processes
 from handflow.simulate.camera import Shot
-from handflow.simulate.chance import Chance
 from handflow.simulate.clips import frames_of
 from handflow.simulate.gestures import vocabulary
+from handflow.simulate.rng import Rng
 from handflow.simulate.scenes import Stage, idle
 from handflow.terms import View
 
@@ -32,12 +32,12 @@ GESTURES = (*vocabulary("commands"), None)
 
 
 def write_scene(root, number):
-    chance, gesture = Chance(77, number), GESTURES[number % len(GESTURES)]
+    rng, gesture = Rng(77, number), GESTURES[number % len(GESTURES)]
     rows = [f"{number * CROPS + crop};{gesture.label if gesture else 'Doing other things'}\n" for crop in range(CROPS)]
     if (root / str((number + 1) * CROPS - 1) / f"{FRAMES:05}.jpg").exists():
         return rows
-    stage = Stage(chance.pick([Shot.CLOSE, Shot.MEDIUM]), chance, aspect=16 / 9)
-    stage.trimmed(gesture) if gesture else idle(stage, chance)
+    stage = Stage(rng.pick([Shot.CLOSE, Shot.MEDIUM]), rng, aspect=16 / 9)
+    stage.trimmed(gesture) if gesture else idle(stage, rng)
     images = [frame.image for frame in islice(frames_of(stage.scene(12, harsh=False), View.FACING, 110), FRAMES)]
     for crop in range(CROPS):
         folder = root / str(number * CROPS + crop)

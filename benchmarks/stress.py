@@ -23,10 +23,10 @@ from handflow.evaluation.events import GRACE_SECONDS
 from handflow.motion.pictures import working_size
 from handflow.parallel import in_processes
 from handflow.simulate.camera import Shot
-from handflow.simulate.chance import Chance
 from handflow.simulate.gestures import vocabulary
 from handflow.simulate.render import render
 from handflow.simulate.repertoire import EVERYDAY, practice_scene
+from handflow.simulate.rng import Rng
 from handflow.simulate.scenes import Stage
 from handflow.simulate.sensor import Sensor
 from handflow.video.frame import Frame
@@ -69,8 +69,8 @@ def frames_of(scene, start=0.0, pace=1):
 
 def attempt(model, gesture, number, harsh, shot=None, smaller=1, pace=1, rate=15, **settings):
     """Whether the gesture was found, and how many other events there were."""
-    chance = Chance(SEED, GESTURES.index(gesture), number)
-    stage = Stage(shot or gesture.shots[number % len(gesture.shots)], chance)
+    rng = Rng(SEED, GESTURES.index(gesture), number)
+    stage = Stage(shot or gesture.shots[number % len(gesture.shots)], rng)
     stage.pause(0.5)
     stage.gesture(gesture)
     stage.pause(0.5)
@@ -100,9 +100,9 @@ def tried_each(name, scenes, harsh, changes):
 
 def false_events(name, number):
     """One stream of everyday scenes, cut from each to the next, in which someone moves nearly all the time."""
-    chance, stream, seconds, fired = Chance(SEED, number), handflow.load(name).stream("mirror"), 0.0, Counter()
+    rng, stream, seconds, fired = Rng(SEED, number), handflow.load(name).stream("mirror"), 0.0, Counter()
     while seconds < 60 * MINUTES_IN_A_STREAM:
-        for frame in frames_of(practice_scene(EVERYDAY, chance), seconds + 0.07):
+        for frame in frames_of(practice_scene(EVERYDAY, rng), seconds + 0.07):
             seconds = frame.seconds
             fired.update(event.label for event in stream.take(frame))
     return seconds, fired

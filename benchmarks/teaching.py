@@ -15,8 +15,8 @@ from pathlib import Path
 from handflow.datasets.layouts import read_dataset
 from handflow.evaluation.events import score_events
 from handflow.evaluation.metrics import percent
-from handflow.simulate.chance import Chance
 from handflow.simulate.gestures import vocabulary
+from handflow.simulate.rng import Rng
 from handflow.terms import NONE, View
 from handflow.training.config import TrainConfig
 from handflow.workflows.evaluating import Judge
@@ -29,7 +29,7 @@ def quietly(*_):
 
 def divided(clips, shots, third):
     unseen = sorted({clip.group for clip in clips})[third::3]
-    pool = [clips[index] for index in Chance(third).permutation(len(clips)) if clips[index].group not in unseen]
+    pool = [clips[index] for index in Rng(third).permutation(len(clips)) if clips[index].group not in unseen]
     labels = sorted({clip.label for clip in clips})
     taught = [clip for label in labels for clip in [each for each in pool if each.label == label][:shots]]
     return taught, [clip for clip in clips if clip.group in unseen]

@@ -14,11 +14,11 @@ from handflow.motion.paths import evenly_spaced, normalised
 from handflow.runtime.graph import Graph
 from handflow.runtime.hands.readers import look_at
 from handflow.runtime.model_file import read_model_file
-from handflow.simulate.chance import Chance
 from handflow.simulate.gestures import vocabulary
 from handflow.simulate.rigged.poses import poses_scene
 from handflow.simulate.rigged.renderer import Renderer, Shots
 from handflow.simulate.rigged.rig import build_rig
+from handflow.simulate.rng import Rng
 from handflow.terms import NONE, POSES, VOCABULARIES
 
 ROOT, BLUE, COLUMNS = Path(__file__).parent.parent, "#1f6feb", 9
@@ -42,7 +42,7 @@ def draw_movement(axes, gesture):
 def clearest_poses(renderer):
     classifier, best = Graph(read_model_file("poses").graphs["classifier"]), {}
     for seed in range(16):
-        (scene, labels), times = poses_scene(10, Chance(908, seed)), np.arange(10) + 0.95
+        (scene, labels), times = poses_scene(10, Rng(908, seed)), np.arange(10) + 0.95
         hands = scene.hands([person.at(times) for person in scene.people])
         centres, sizes = hands.centre[:, scene.acting_hand], hands.size[:, scene.acting_hand]
         shots = Shots(times, 0.005, np.column_stack([centres, 3.2 * sizes, 0 * sizes]), 96, 96)

@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from handflow.simulate.camera import Shot
-from handflow.simulate.chance import Chance
 from handflow.simulate.gestures import vocabulary
 from handflow.simulate.rigged.poses import poses_scene
 from handflow.simulate.rigged.renderer import Renderer, Shots
 from handflow.simulate.rigged.rig import build_rig
 from handflow.simulate.rigged.staging import RiggedStage
+from handflow.simulate.rng import Rng
 from handflow.terms import POSES
 from handflow.video.writing import video_writer, write_picture
 from handflow.workflows.demo import CLIP, PROGRAMME
@@ -24,7 +24,7 @@ DEMO_SEED, RATE = 130, 20  # In this one, every gesture is large, in view and re
 
 def demo_frames(renderer, seed, height=360):
     gestures = {gesture.label: gesture for gesture in vocabulary("commands")}
-    stage = RiggedStage(Shot.MEDIUM, Chance(906, seed), aspect=4 / 3)
+    stage = RiggedStage(Shot.MEDIUM, Rng(906, seed), aspect=4 / 3)
     for label in PROGRAMME:
         stage.pause(0.6)
         stage.gesture(gestures[label])
@@ -39,7 +39,7 @@ def write_photos(renderer):
     """Two of each pose, as they come."""
     counts = dict.fromkeys(POSES, 0)
     for seed in range(1000):
-        scene, (label,) = poses_scene(1, Chance(907, seed))
+        scene, (label,) = poses_scene(1, Rng(907, seed))
         if counts.get(label, 2) < 2:
             counts[label] += 1
             times = np.array([0.95])

@@ -16,9 +16,9 @@ from typer.testing import CliRunner
 from handflow.cli.app import app
 from handflow.runtime.model_file import MOTION
 from handflow.simulate.camera import Shot
-from handflow.simulate.chance import Chance
 from handflow.simulate.gestures import vocabulary
 from handflow.simulate.render import render
+from handflow.simulate.rng import Rng
 from handflow.simulate.scenes import Stage
 
 FIGURES = {
@@ -46,7 +46,7 @@ def records(result):
 
 def perform(label, seed=1, times=1, model="commands", shot=Shot.MEDIUM):
     """Frames from a facing camera, and the spans of the gestures in them. `label` may be a Gesture."""
-    stage = Stage(shot, Chance(900, seed), aspect=4 / 3)
+    stage = Stage(shot, Rng(900, seed), aspect=4 / 3)
     stage.pause(0.4)
     stage.gesture({each.label: each for each in vocabulary(model)}.get(label, label), times)
     stage.pause(0.6)
@@ -74,11 +74,11 @@ def moving_square(count=20, step=4, size=20, shade=230, fps=30):
 
 def moving_pattern(name, seed):
     """A patch of bars or spots that crosses the picture, the same way for both."""
-    chance, (rows, columns) = np.random.default_rng(seed), np.indices((56, 56)) // 7 % 2
+    rng, (rows, columns) = np.random.default_rng(seed), np.indices((56, 56)) // 7 % 2
     patch, top, wall = (
         (columns if name == "bars" else rows * columns) * 200 + 30,
-        chance.integers(10, 50),
-        chance.integers(60, 160),
+        rng.integers(10, 50),
+        rng.integers(60, 160),
     )
     frames = [(np.full((120, 160, 3), wall, np.uint8), index / 15) for index in range(16)]
     for index, (image, _) in enumerate(frames):

@@ -23,7 +23,7 @@ from handflow import files
 from handflow.datasets.cache import Cache
 from handflow.runtime.model_file import read_model_file
 from handflow.studio import bindings
-from handflow.studio.project import Project, Take
+from handflow.studio.project import Project, SceneSequence
 from handflow.terms import Architecture, View
 from handflow.training.config import TrainConfig
 from handflow.video.sources import read_frames
@@ -91,7 +91,7 @@ class Recording:
         assert [path.read_bytes() for path in self.project.folder.rglob(self.first.name)] == [self.precious]
         assert bindings.read_forms(self.project.actions)["bindings"]["old"]["key"] == "a"
         for name in self.project.takes().get("new", ()):
-            path = self.project.path_of(Take("new", name))
+            path = self.project.path_of(SceneSequence("new", name))
             assert path.read_text().endswith("</svg>\n") if name.endswith("svg") else len(list(read_frames(path))) == 8
 
 

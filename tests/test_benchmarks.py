@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 from handflow.datasets.clips import Clip
-from handflow.simulate.chance import Chance
 from handflow.simulate.given_paths import Sketch
+from handflow.simulate.rng import Rng
 from handflow.video.sources import read_frames
 
 BENCHMARKS = Path(__file__).parent.parent / "benchmarks"
@@ -64,7 +64,7 @@ def test_the_graffiti_stand_in_uses_each_stroke_once_and_its_fists_follow_them()
     with pytest.raises(SystemExit, match="18 sittings of 20"):
         cast([each for each in sketches if each.group != "G"])
     for take in takes[::60]:
-        scene = staged(take, Chance(0))
+        scene = staged(take, Rng(0))
         fist = scene.hands([scene.people[0].at(np.linspace(0, take.seconds, len(zed)))]).centre[:, scene.acting_hand]
         assert (np.abs(fist) < (2 / 3, 1 / 2)).all()
         assert all(np.corrcoef(ours, true)[0, 1] > 0.95 for ours, true in zip(fist.T, zed.T, strict=True))

@@ -8,7 +8,7 @@ import pytest
 from handflow.motion.inputs import MotionReader
 from handflow.motion.looks import Looker
 from handflow.motion.paths import drawn_path, outlines
-from handflow.runtime.hands.following import HandFollower
+from handflow.runtime.hands.following import TrackingSession
 from handflow.runtime.hands.readers import look_at
 from handflow.runtime.hands.tracks import Tracker
 from handflow.video.frame import Frame
@@ -36,7 +36,7 @@ class Spy:
 
 def inputs():
     reader, detector, classifier = MotionReader(flip=True), Spy(np.zeros((6, 26))), Spy(*np.zeros((3, 3)))
-    follower, tracker = HandFollower(detector), Tracker()
+    follower, tracker = TrackingSession(detector), Tracker()
     for index, (image, seconds) in enumerate(frames()):
         motion = reader.read(image, seconds)
         follower.step(Frame(seconds, image.view))

@@ -28,9 +28,9 @@ from handflow.papers.scorer import build
 from handflow.papers.task import ClipTask
 from handflow.runtime.model_file import read_model_file
 from handflow.simulate.camera import Shot
-from handflow.simulate.chance import Chance
 from handflow.simulate.clips import frames_of
 from handflow.simulate.gestures import vocabulary
+from handflow.simulate.rng import Rng
 from handflow.simulate.scenes import Stage
 from handflow.terms import Architecture, RecipeName
 from handflow.training.loop import has_fast_bfloat16
@@ -111,8 +111,8 @@ def test_the_two_stream_network_comes_near_the_paper_s_size():
 )
 def test_the_paper_s_learning_rates(architecture, rates):
     schedule = paper(architecture).schedule
-    lesson = ClipTask(torch.nn.Linear(1, 1), schedule, None, epoch_steps=7, steps=7 * schedule.epochs)
-    assert {epoch: schedule.rate * lesson.rate_share(7 * epoch + 3) for epoch in rates} == pytest.approx(rates)
+    task = ClipTask(torch.nn.Linear(1, 1), schedule, None, epoch_steps=7, steps=7 * schedule.epochs)
+    assert {epoch: schedule.rate * task.rate_share(7 * epoch + 3) for epoch in rates} == pytest.approx(rates)
     assert schedule.epochs == max(rates) + 1
 
 
@@ -345,7 +345,7 @@ def test_reproduce_estimates_the_paper_s_recipe_before_it_trains(patterns, tmp_p
 
 
 def rendered(gesture, seed, rate):
-    stage = Stage(Shot.MEDIUM, Chance(902, seed), aspect=4 / 3)
+    stage = Stage(Shot.MEDIUM, Rng(902, seed), aspect=4 / 3)
     stage.trimmed(gesture)
     return [frame.image for frame in frames_of(stage.scene(rate, harsh=False), handflow.View.FACING, 72)]
 

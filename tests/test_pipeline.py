@@ -21,13 +21,13 @@ import handflow
 from handflow.motion.inputs import MotionReader
 from handflow.pipeline.player import Player
 from handflow.runtime.graph import Graph
-from handflow.runtime.hands.following import HandFollower
+from handflow.runtime.hands.following import TrackingSession
 from handflow.runtime.hands.tracks import MIRROR, Tracker
 from handflow.runtime.model_file import read_model_file
 from handflow.simulate.camera import Shot
-from handflow.simulate.chance import Chance
 from handflow.simulate.gestures import Gesture, vocabulary
 from handflow.simulate.render import render
+from handflow.simulate.rng import Rng
 from handflow.simulate.scenes import Stage
 from handflow.video.frame import Frame
 
@@ -49,7 +49,7 @@ def performance(*labels):
     """Frames from a facing camera."""
     gestures = {each.label: each for each in vocabulary("commands")}
     gestures["zed"] = Gesture("zed", (np.array(FIGURES["zed"], float),), size=(0.6, 0.9))
-    stage = Stage(Shot.MEDIUM, Chance(900, 1), aspect=4 / 3)
+    stage = Stage(Shot.MEDIUM, Rng(900, 1), aspect=4 / 3)
     for label in labels:
         stage.pause(0.5)
         stage.gesture(gestures[label], 3 if label == "circle_cw" else 1)
@@ -142,7 +142,7 @@ def test_the_tracking_stage_is_python_s(exported):
 
 def test_the_detector_is_shown_what_python_shows_it(exported):
     detector, errors = Graph(read_model_file("commands").graphs["detector"]), []
-    player, follower = player_of(exported("commands")[1]), HandFollower(detector)
+    player, follower = player_of(exported("commands")[1]), TrackingSession(detector)
     for image, seconds in performance("swipe_left", "circle_cw")[:60]:
         image = cv2.resize(image, (640, 360))
         found = player.push(image, seconds)["detections"]

@@ -11,8 +11,8 @@ from handflow import HandflowError
 from handflow.motion.inputs import MotionReader
 from handflow.runtime.model_file import BUILT_IN_FOLDER
 from handflow.simulate.camera import FACING_SHOTS, Shot
-from handflow.simulate.chance import Chance
 from handflow.simulate.render import render
+from handflow.simulate.rng import Rng
 from handflow.simulate.scenes import Stage, idle
 from handflow.terms import BUILT_IN_MODELS, VOCABULARIES
 from handflow.video.frame import Frame
@@ -190,8 +190,8 @@ def test_a_stream_still_fires_after_ten_idle_minutes(commands, swipe_frames):
 def test_half_a_minute_of_everyday_motion_does_not_deafen_a_stream(name, gestures):
     model, everyday, fresh, later = handflow.load(name), [], 0, 0
     for seed in range(5):
-        stage = Stage(Shot.MEDIUM, chance := Chance(902, seed), aspect=4 / 3)
-        idle(stage, chance)
+        stage = Stage(Shot.MEDIUM, rng := Rng(902, seed), aspect=4 / 3)
+        idle(stage, rng)
         everyday += [frame.image for frame in render(stage.scene(15, harsh=False), (256, 192))]
     before = [(image, (index - len(everyday)) / 15 - 2) for index, image in enumerate(everyday)]
     for label, seed in product(gestures, range(6)):

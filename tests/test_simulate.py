@@ -6,17 +6,17 @@ import pytest
 from media import cli, records
 
 from handflow.simulate.camera import Shot
-from handflow.simulate.chance import Chance
 from handflow.simulate.figure import Figure
 from handflow.simulate.gestures import SWIPES, THRUSTS, vocabulary
 from handflow.simulate.render import busier_hand, render
 from handflow.simulate.repertoire import SUBJECTS, practice_scene
+from handflow.simulate.rng import Rng
 from handflow.simulate.scenes import Stage
 from handflow.simulate.sensor import Sensor
 
 
 def pixels(subject, seed):
-    return np.array([frame.image for frame in render(practice_scene(subject, Chance(seed)), (64, 48))])
+    return np.array([frame.image for frame in render(practice_scene(subject, Rng(seed)), (64, 48))])
 
 
 @pytest.mark.parametrize("subject", SUBJECTS)
@@ -30,7 +30,7 @@ def test_the_seed_decides_the_video(subject):
 def test_a_swipe_goes_the_way_its_label_says(shot, gesture, way):
     travels = []
     for seed in range(3):
-        stage = Stage(shot, Chance(seed), aspect=1)
+        stage = Stage(shot, Rng(seed), aspect=1)
         stage.trimmed(gesture)
         frames = list(render(stage.scene(10, harsh=False), (48, 48)))
         travels.append(frames[-1].hand - frames[0].hand)
@@ -41,7 +41,7 @@ def test_a_swipe_goes_the_way_its_label_says(shot, gesture, way):
 @pytest.mark.parametrize("shot", [Shot.CLOSE, Shot.MEDIUM, Shot.FIRST_PERSON])
 @pytest.mark.parametrize(("gesture", "sign"), list(zip(THRUSTS, (1, -1), strict=True)))
 def test_a_push_goes_away_from_the_performer(shot, gesture, sign):
-    stage = Stage(shot, Chance(3), aspect=1)
+    stage = Stage(shot, Rng(3), aspect=1)
     stage.trimmed(gesture)
     scene = stage.scene(30, harsh=False)
     (actor, look), (span,) = scene.people[-1], scene.spans
@@ -50,7 +50,7 @@ def test_a_push_goes_away_from_the_performer(shot, gesture, sign):
 
 
 def test_a_slow_camera_repeats_frames():
-    shown, taken = Sensor(frames_per_second=30, distinct_per_second=6).schedule(0.99, Chance(0))
+    shown, taken = Sensor(frames_per_second=30, distinct_per_second=6).schedule(0.99, Rng(0))
     assert (len(shown), len(set(taken))) == (30, 6)
 
 
@@ -101,7 +101,7 @@ def test_a_folder_in_use_is_left_alone(tmp_path):
 def test_a_figure_before_a_webcam_stays_in_the_picture():
     lost = 0
     for seed in range(150):
-        stage = Stage(Shot.MEDIUM, Chance(900, seed), aspect=4 / 3)
+        stage = Stage(Shot.MEDIUM, Rng(900, seed), aspect=4 / 3)
         stage.gesture(vocabulary("digits")[seed % 10])
         scene = stage.scene(30, harsh=False)
         places, _ = busier_hand(scene, np.linspace(scene.spans[0].start, scene.spans[0].end, 30))

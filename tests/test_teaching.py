@@ -18,9 +18,9 @@ from handflow.datasets.clips import Clip
 from handflow.datasets.survey import Checked
 from handflow.runtime.model_file import read_model_file
 from handflow.simulate.camera import Shot
-from handflow.simulate.chance import Chance
 from handflow.simulate.clips import frames_of
 from handflow.simulate.gestures import Gesture
+from handflow.simulate.rng import Rng
 from handflow.simulate.scenes import Stage, idle
 from handflow.teaching.likeness import Likeness
 from handflow.training.config import TrainConfig
@@ -53,9 +53,9 @@ def test_a_dataset_with_splits_is_scored_on_its_test_split(figures, taught):
 def test_it_ignores_everyday_motion_without_having_been_shown_any(taught):
     model, events = handflow.load(taught), []
     for seed in range(20):
-        chance = Chance(901, seed)
-        stage = Stage(Shot.MEDIUM, chance)
-        idle(stage, chance)
+        rng = Rng(901, seed)
+        stage = Stage(Shot.MEDIUM, rng)
+        idle(stage, rng)
         frames = frames_of(stage.scene(15, harsh=False), handflow.View.FACING, 144)
         events += events_in(model, [(frame.image, frame.seconds) for frame in frames])
     assert len(events) <= 1

@@ -57,8 +57,8 @@ def test_in_a_crowd_a_moving_hand_takes_a_still_one_s_place():
 
 
 def test_mirroring_observations_is_observing_the_mirror_image():
-    chance, seen = np.random.default_rng(0), []
-    rows = chance.normal(0, 0.03, (6, 2, columns.COLUMNS))
+    rng, seen = np.random.default_rng(0), []
+    rows = rng.normal(0, 0.03, (6, 2, columns.COLUMNS))
     rows[..., :4] += [(0.8, -0.1, 0, 0.2), (0.8, 0.3, 0.1, 0.2)]
     for signs in (1, tracks.MIRROR[: columns.COLUMNS]):
         tracker = Tracker()

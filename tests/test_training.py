@@ -5,9 +5,9 @@ import torch
 import handflow
 from handflow.simulate.corpus import Shard
 from handflow.training.batches import mirrored
-from handflow.training.lesson import LOSS, Lesson, muon_and_adamw
 from handflow.training.loop import fit
 from handflow.training.targets import targets
+from handflow.training.task import LOSS, Task, muon_and_adamw
 from handflow.workflows import rebuild
 
 
@@ -33,7 +33,7 @@ def test_rebuild_learns_resumes_and_exports(tmp_path, monkeypatch):
 
 
 def test_the_optimiser_multiplies_nothing_in_bfloat16(tmp_path):
-    class Shrinking(Lesson):
+    class Shrinking(Task):
         mixed_precision = False
 
         def measure(self, batch):
@@ -45,12 +45,12 @@ def test_the_optimiser_multiplies_nothing_in_bfloat16(tmp_path):
         def rate_share(self, step):
             return 1
 
-    lesson = Shrinking()
-    lesson.layer = torch.nn.Linear(80, 80)
+    task = Shrinking()
+    task.layer = torch.nn.Linear(80, 80)
     with torch.profiler.profile(record_shapes=True) as profile:
-        fit(lesson, lambda _: torch.eye(80), 4, 2, lambda _: torch.eye(80), 1, tmp_path, lambda *_: None)
+        fit(task, lambda _: torch.eye(80), 4, 2, lambda _: torch.eye(80), 1, tmp_path, lambda *_: None)
     assert {event.input_dtypes[0] for event in profile.events() if event.name == "aten::addmm"} == {"float"}
-    assert lesson.history[1][LOSS] < lesson.history[0][LOSS]
+    assert task.history[1][LOSS] < task.history[0][LOSS]
 
 
 @pytest.fixture(scope="module")

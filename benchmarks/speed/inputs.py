@@ -13,9 +13,9 @@ import numpy as np
 
 from handflow.files import replacing
 from handflow.simulate.camera import Shot
-from handflow.simulate.chance import Chance
 from handflow.simulate.clips import frames_of
 from handflow.simulate.gestures import vocabulary
+from handflow.simulate.rng import Rng
 from handflow.simulate.scenes import Stage
 from handflow.terms import View
 from speed.clock import command
@@ -29,7 +29,7 @@ SIZES = {"240p": (426, 240), "720p": (1280, 720), "1080p": (1920, 1080), "4K": (
 @cache
 def performance(label):
     """Someone moves almost all the time, so there is little still video to skip."""
-    stage = Stage(Shot.MEDIUM, Chance(6), aspect=16 / 9)
+    stage = Stage(Shot.MEDIUM, Rng(6), aspect=16 / 9)
     stage.pause(0.2)
     stage.gesture(next(gesture for gesture in vocabulary("commands") if gesture.label == label))
     stage.pause(PIECE_SECONDS)

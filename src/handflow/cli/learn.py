@@ -57,7 +57,7 @@ def train(
     seed: SeedOption = 0,
 ) -> None:
     """Teach a model your own gestures."""
-    from handflow.training.team import Team
+    from handflow.training.distributed import DistributedContext
     from handflow.workflows import training
 
     config = TrainConfig(
@@ -75,9 +75,9 @@ def train(
         fine_tune,
     )
     with Failures():
-        with progress_bars(shown=Team().leads) as progress:
+        with progress_bars(shown=DistributedContext().is_main) as progress:
             trained = training.train(data, out, config, progress, folder_fps)
-        if Team().leads:
+        if DistributedContext().is_main:
             show(f"Learnt {', '.join(trained.labels)}" + (f" from {trained.clips} clips." if trained.clips else "."))
             for note in trained.outcome.notes:
                 show(note)

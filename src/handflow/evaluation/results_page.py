@@ -67,7 +67,7 @@ class ResultsPage:
         grid = figure.subplots(2, len(histories), squeeze=False, sharex="col", sharey="row")
         for column, (name, folds) in zip(grid.T, histories.items(), strict=True):
             for axes, measure in zip(column, ("loss", "accuracy"), strict=True):
-                for key, label, colour in ((measure, "training", "C0"), (f"unseen {measure}", "validation", "C1")):
+                for key, label, colour in ((measure, "training", "C0"), (f"val {measure}", "validation", "C1")):
                     for index, rounds in enumerate(folds):
                         points = [each["epoch"] for each in rounds], [each[key] for each in rounds]
                         axes.plot(*points, ".-", color=colour, alpha=0.7, label=None if index else label)

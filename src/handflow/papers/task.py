@@ -8,12 +8,12 @@ from torch.nn import functional
 from torch.optim import Optimizer
 
 from handflow.papers.settings import Schedule
-from handflow.training.lesson import ACCURACY, LOSS, Lesson, rise_and_fall
+from handflow.training.task import ACCURACY, LOSS, Task, rise_and_fall
 
 ADAM_BETAS = (0.95, 0.999)  # The paper gives Adam "p = 0.95", which we read as its momentum.
 
 
-class ClipTask(Lesson):
+class ClipTask(Task):
     def __init__(
         self,
         network: nn.Module,

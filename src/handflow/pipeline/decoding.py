@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from handflow.pipeline.events import Gestures
-from handflow.pipeline.following import HandFollower
+from handflow.pipeline.following import TrackingSession
 from handflow.pipeline.readers import HandScores
 from handflow.pipeline.tracing.control import repeat, when
 from handflow.pipeline.tracing.memory import Memory
@@ -31,7 +31,7 @@ class EventDecoder:
         self._track, self._heading = memory.kept(0, ONGOING, TRACK), memory.kept(0, ONGOING, 2)
         self._last_track, self._last_fired = memory.kept(0, 1, TRACK), memory.moment()
 
-    def decode(self, follower: HandFollower, read: HandScores) -> None:
+    def decode(self, follower: TrackingSession, read: HandScores) -> None:
         tracker = follower.tracker
         tracks = by_slot(tracker.ids, tracker.size, tracker.place, tracker.neck)
         for kept in (self._track, self._last_track):

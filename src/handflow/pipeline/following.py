@@ -16,7 +16,7 @@ from handflow.runtime.hands.detections import CANDIDATES, COLUMNS, HEIGHT, WIDTH
 from handflow.runtime.hands.tracks import STARTING_SCORE
 
 
-class HandFollower:
+class TrackingSession:
     def __init__(self, memory: Memory, detector: bytes) -> None:
         self.tracker, self.aspect = Tracker(memory), memory.kept(1)
         self._detector, self._checked, self._activity = detector, memory.moment(), Activity(memory)

@@ -39,7 +39,7 @@ class Reading(NamedTuple):
     features: Tensor
 
 
-class StepFollower:
+class StepSession:
     def __init__(self, memory: Memory, step: bytes, flip: bool) -> None:
         self._step, self._reader = step, MotionReader(memory, flip)
         self._state = memory.kept(0, *input_shape(step, "state"))

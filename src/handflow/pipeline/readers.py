@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from handflow.pipeline.following import HandFollower
-from handflow.pipeline.inputs import StepFollower
+from handflow.pipeline.following import TrackingSession
+from handflow.pipeline.inputs import StepSession
 from handflow.pipeline.pictures import Flicker, levels, resized, size_of, small_grey, warped
 from handflow.pipeline.tracing.control import Variable, call, input_shape, repeat, when
 from handflow.pipeline.tracing.memory import Memory
@@ -45,7 +45,7 @@ class MovementReader:
         self._state = memory.kept(0, *input_shape(head, "state"))
         self._observations = memory.stage("observations", MOST_HANDS, tracks.OBSERVED)
 
-    def read(self, follower: HandFollower) -> HandScores:
+    def read(self, follower: TrackingSession) -> HandScores:
         tracker = follower.tracker
         scores, spans = Variable(np.zeros((MOST_HANDS, self._labels))), Variable(np.zeros((MOST_HANDS, 2)))
         with when(tracker.ids.any()):
@@ -60,12 +60,12 @@ class MovementReader:
 
 
 class FusedReader:
-    def __init__(self, memory: Memory, head: MovementReader, motion: StepFollower, labels: int) -> None:
+    def __init__(self, memory: Memory, head: MovementReader, motion: StepSession, labels: int) -> None:
         self._head, self._motion, self._flicker, self._gestures = head, motion, Flicker(memory), labels - 1
         self._seen, self._span = memory.kept(DOUBT, labels - 1), memory.moment(2)
         self._odds, self._travel = memory.kept(DOUBT, MOST_HANDS, labels - 1), memory.kept(0, MOST_HANDS, 1)
 
-    def read(self, follower: HandFollower) -> HandScores:
+    def read(self, follower: TrackingSession) -> HandScores:
         tracker = follower.tracker
         faded, are_new = fusion.FADING_A_SECOND * tracker.since_last, tracker.are_new[:, None]
         self._seen.set(maximum(self._seen - faded, DOUBT))
@@ -96,7 +96,7 @@ class PoseReader:
         self._tracked, self._place = memory.kept(0, MOST_HANDS, 2), memory.kept(0, MOST_HANDS, 2)
         self._size, self._is_hand = memory.kept(1, MOST_HANDS), memory.kept(0, MOST_HANDS)
 
-    def read(self, follower: HandFollower) -> HandScores:
+    def read(self, follower: TrackingSession) -> HandScores:
         tracker = follower.tracker
         self._count.set(0, tracker.are_new)
         has_looks = self._count > 0

@@ -7,10 +7,10 @@ from handflow.pipeline.inputs import Reading
 from handflow.pipeline.tracing.control import when
 from handflow.pipeline.tracing.memory import Memory
 from handflow.pipeline.tracing.tensors import BOOL, joined, maximum
-from handflow.runtime.spotting import GOING_ON_SECONDS, QUIET_SECONDS, REARM_SCORE, REPEAT_SECONDS
+from handflow.runtime.picture_events import GOING_ON_SECONDS, QUIET_SECONDS, REARM_SCORE, REPEAT_SECONDS
 
 
-class Spotter:
+class PictureEventDecoder:
     def __init__(self, memory: Memory, gestures: Gestures) -> None:
         self._gestures, self._labels = gestures, np.arange(count := len(gestures.manifest.labels))
         self._fired_at, self._spent = memory.moment(count), memory.kept(0, count, kind=BOOL)

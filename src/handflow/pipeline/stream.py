@@ -7,11 +7,11 @@ import onnx
 
 from handflow.pipeline.decoding import EventDecoder
 from handflow.pipeline.events import EVENT_COLUMNS, HAND, Gestures, X, no_events
-from handflow.pipeline.following import HandFollower
-from handflow.pipeline.inputs import Reading, StepFollower
+from handflow.pipeline.following import TrackingSession
+from handflow.pipeline.inputs import Reading, StepSession
 from handflow.pipeline.pictures import planes_of, small_grey
 from handflow.pipeline.readers import FusedReader, MovementReader, PoseReader
-from handflow.pipeline.spotting import Spotter
+from handflow.pipeline.spotting import PictureEventDecoder
 from handflow.pipeline.taught import TaughtSession
 from handflow.pipeline.tracing.control import Variable, when
 from handflow.pipeline.tracing.memory import Memory
@@ -55,7 +55,7 @@ def pipeline_of(file: ModelFile, view: View) -> bytes:
                 taught.append((session, gestures))
                 own -= session.earlier
             else:
-                _read_steps(memory, part, frame, view, Spotter(memory, gestures).spot)
+                _read_steps(memory, part, frame, view, PictureEventDecoder(memory, gestures).spot)
                 spotted.append(gestures)
             taken |= own
         followed = [_follow_hands(memory, detector, parts, frame, view) for detector, parts in by_detector.items()]
@@ -71,7 +71,7 @@ def pipeline_of(file: ModelFile, view: View) -> bytes:
 
 
 def _read_steps(memory: Memory, part: ModelFile, frame: Tensor, view: View, take: Callable[[Reading], None]) -> None:
-    follower = StepFollower(memory, part.graphs["step"], view.reverses_sides)
+    follower = StepSession(memory, part.graphs["step"], view.reverses_sides)
     with follower.reading(lambda: small_grey(planes_of(frame), frame.shape[1] / frame.shape[0])) as reading:
         take(reading)
 
@@ -79,7 +79,7 @@ def _read_steps(memory: Memory, part: ModelFile, frame: Tensor, view: View, take
 def _follow_hands(
     memory: Memory, detector: bytes, parts: list[tuple[ModelFile, Gestures]], frame: Tensor, view: View
 ) -> Tensor:
-    follower = HandFollower(memory, detector)
+    follower = TrackingSession(memory, detector)
     recognisers = [
         (
             _reader(memory, part, view),
@@ -103,7 +103,7 @@ def _reader(memory: Memory, part: ModelFile, view: View) -> MovementReader | Fus
     head = MovementReader(memory, graphs["head"], labels, view)
     if "step" not in graphs:
         return head
-    return FusedReader(memory, head, StepFollower(memory, graphs["step"], view.reverses_sides), labels)
+    return FusedReader(memory, head, StepSession(memory, graphs["step"], view.reverses_sides), labels)
 
 
 def _with_hands(events: Variable, hands: Tensor) -> Tensor:

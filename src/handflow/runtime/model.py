@@ -212,7 +212,7 @@ def _runner(file: ModelFile, open_graph: OpenGraph) -> HandModel | TaughtModel |
         raise HandflowError(f"{file.path}: needs the preprocessing {file.manifest.inputs!r}, which this handflow lacks")
     if file.path.parent != BUILT_IN_FOLDER:
         for content in file.graphs.values():
-            _vet_once(file.path, content, kind.RUNS_ON_LOADING)
+            _validate_once(file.path, content, kind.RUNS_ON_LOADING)
     with _blaming(file.path):
         return kind(file, open_graph)
 
@@ -244,17 +244,17 @@ def _blaming(path: Path) -> Iterator[None]:
         raise HandflowError(f"{path}: its network is damaged") from error
 
 
-def _vet_once(path: Path, content: bytes, run_on_loading: bool) -> None:
+def _validate_once(path: Path, content: bytes, run_on_loading: bool) -> None:
     """The cache remembers a pass, since importing ONNX takes longer than all the rest of loading."""
     import hashlib
 
     from handflow.datasets.cache import Cache, key_of
 
     def passed() -> Arrays:
-        from handflow.runtime.vetting import vet
+        from handflow.runtime.validation import validate
 
         with _blaming(path):
-            vet(content, run_on_loading)
+            validate(content, run_on_loading)
         return {}
 
     Cache().fetch(key_of("vetted", run_on_loading, hashlib.sha256(content).digest()), passed)

@@ -10,11 +10,11 @@ from handflow.errors import UnfitGraphError
 from handflow.motion.clip_inputs import CLIP_INPUTS_NAME
 from handflow.motion.inputs import INPUTS_NAME, SHORTEST_STEP_SECONDS
 from handflow.parallel import threads
-from handflow.runtime.followers import StepFollower, read_through
 from handflow.runtime.graph import OpenGraph
 from handflow.runtime.model_file import Manifest, ModelFile
-from handflow.runtime.spotting import SpottingSession
-from handflow.runtime.windows import WindowFollower, clip_scores
+from handflow.runtime.picture_events import PictureSession
+from handflow.runtime.steps import StepSession, read_through
+from handflow.runtime.windows import WindowSession, clip_scores
 from handflow.terms import NONE, View
 from handflow.video.frame import Frame
 
@@ -30,14 +30,14 @@ class StepRunner:
         manifest, graphs = file.manifest, file.graphs
         self._manifest = manifest
         self._graphs = {name: open_graph(content, 1) for name, content in graphs.items()}  # Too small to share out.
-        trial = read_through(StepFollower(self._graphs, flip=False), trial_frames())[-1]
+        trial = read_through(StepSession(self._graphs, flip=False), trial_frames())[-1]
         check_scores(trial.event.shape, manifest)
         sound = all(np.isfinite(each).all() for each in trial[:4])
         if not sound or (trial.summary.shape, trial.timing.shape, trial.hand.shape) != (trial.event.shape, (2,), (3,)):
             raise ValueError("its outputs are not those of a step")
 
-    def session(self, view: View, thresholds: Mapping[str, float]) -> SpottingSession:
-        return SpottingSession(self._manifest, thresholds, StepFollower(self._graphs, view.reverses_sides), view)
+    def session(self, view: View, thresholds: Mapping[str, float]) -> PictureSession:
+        return PictureSession(self._manifest, thresholds, StepSession(self._graphs, view.reverses_sides), view)
 
     def scores(self, frames: Iterable[Frame], view: View) -> dict[str, float]:
         session = self.session(view, self._manifest.thresholds)
@@ -68,10 +68,10 @@ class ClipRunner:
         for shape in self._graph.output_shapes.values():
             check_scores(shape, manifest)
 
-    def session(self, view: View, thresholds: Mapping[str, float]) -> SpottingSession:
+    def session(self, view: View, thresholds: Mapping[str, float]) -> PictureSession:
         inputs, labels = self._manifest.clip, len(self._manifest.labels)
-        follower = WindowFollower(self._graph, inputs, self._window_seconds, labels, view.reverses_sides)
-        return SpottingSession(self._manifest, thresholds, follower, view)
+        follower = WindowSession(self._graph, inputs, self._window_seconds, labels, view.reverses_sides)
+        return PictureSession(self._manifest, thresholds, follower, view)
 
     def scores(self, frames: Iterable[Frame], view: View) -> dict[str, float]:
         values = clip_scores(self._graph, self._manifest.clip, frames, view.reverses_sides)

@@ -12,8 +12,8 @@ from handflow.motion.changes import Changes
 from handflow.motion.clip_inputs import SURVEY_SIZE, ClipInput, read_clip, reduced
 from handflow.motion.pictures import small_grey
 from handflow.motion.templates import FRAMES_PER_SECOND
-from handflow.runtime.followers import Reading
 from handflow.runtime.graph import Graph
+from handflow.runtime.steps import Reading
 from handflow.video.frame import Frame
 
 LEAD_SECONDS, PAUSE_SECONDS, SHORTEST_SECONDS = 0.25, 0.45, 0.2
@@ -26,7 +26,7 @@ def clip_scores(graph: Graph, inputs: Mapping[str, ClipInput], frames: Iterable[
     return graph.run(*read_clip(frames, inputs, flip).values())[0]
 
 
-class WindowFollower:
+class WindowSession:
     """The window opens when motion starts. It is judged when the motion pauses, and every so often once it is full."""
 
     def __init__(self, graph: Graph, inputs: Mapping[str, ClipInput], seconds: float, labels: int, flip: bool) -> None:

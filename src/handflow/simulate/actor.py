@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from handflow.arrays import Floats
-from handflow.simulate.chance import Chance
+from handflow.simulate.rng import Rng
 from handflow.simulate.track import Track
 
 # The columns of a hand's pose, in the torso's own frame.
@@ -51,18 +51,18 @@ class Actor:
         self.pose = self.body.last
 
     @classmethod
-    def at_rest(cls, chance: Chance, seated: bool, place: ArrayLike = (0, 0, 0)) -> Actor:
-        if seated or chance.odds(0.15):
-            out, down, ahead = chance.uniform((0.02, 0.35, 0.2), (0.3, 0.62, 0.4))
+    def at_rest(cls, rng: Rng, seated: bool, place: ArrayLike = (0, 0, 0)) -> Actor:
+        if seated or rng.odds(0.15):
+            out, down, ahead = rng.uniform((0.02, 0.35, 0.2), (0.3, 0.62, 0.4))
         else:
-            out, down, ahead = chance.uniform((0.2, 0.68, 0), (0.3, 0.76, 0.12))
+            out, down, ahead = rng.uniform((0.2, 0.68, 0), (0.3, 0.76, 0.12))
         rests = {
-            side: hand_pose(side, chance.normal((side * out, down, ahead), 0.02), roll=chance.uniform(0, 1.5))
+            side: hand_pose(side, rng.normal((side * out, down, ahead), 0.02), roll=rng.uniform(0, 1.5))
             for side in (1, -1)
         }
-        body = np.hstack([place, chance.normal(0, (0.15, 0.04, 0.025, 0.15, 0.1, 0.06)), 0, 0])
+        body = np.hstack([place, rng.normal(0, (0.15, 0.04, 0.025, 0.15, 0.1, 0.06)), 0, 0])
         hands = {side: Track(rest) for side, rest in rests.items()}
-        return cls(Track(body), hands, rests, 1 if chance.odds(0.6) else -1, seated)
+        return cls(Track(body), hands, rests, 1 if rng.odds(0.6) else -1, seated)
 
     @property
     def tracks(self) -> list[Track]:
@@ -75,20 +75,20 @@ class Actor:
             track.now = now
         return now
 
-    def reach(self, side: int, pose: Floats, seconds: float, chance: Chance, aside: bool = False) -> None:
+    def reach(self, side: int, pose: Floats, seconds: float, rng: Rng, aside: bool = False) -> None:
         """Arms turn about joints, so a long way up or down swings outwards or forwards."""
         hand = self.hands[side]
         climb = abs(pose[1] - hand.last[1])
-        outwards = chance.uniform(0.15, 0.5) if aside or (climb > 0.6 and chance.odds(0.45)) else chance.normal(0, 0.09)
+        outwards = rng.uniform(0.15, 0.5) if aside or (climb > 0.6 and rng.odds(0.45)) else rng.normal(0, 0.09)
         bow = np.zeros_like(pose)
-        bow[TIP] = np.array([side * outwards, 0, chance.uniform(0, 0.2)]) * climb + chance.normal(0, 0.01, 3)
+        bow[TIP] = np.array([side * outwards, 0, rng.uniform(0, 0.2)]) * climb + rng.normal(0, 0.01, 3)
         hand.move(pose, seconds, bow)
 
-    def lower(self, side: int, chance: Chance) -> None:
-        self.reach(side, self.rests[side], chance.uniform(0.55, 1.3), chance)
+    def lower(self, side: int, rng: Rng) -> None:
+        self.reach(side, self.rests[side], rng.uniform(0.55, 1.3), rng)
 
-    def finish(self, seconds: float, chance: Chance, steady: bool) -> None:
-        restlessness = chance.uniform(2.5, 8) if not steady and chance.odds(0.14) else chance.scale(0.15, 2.2)
-        self.body.finish(seconds, chance, _BODY_DRIFT * restlessness)
+    def finish(self, seconds: float, rng: Rng, steady: bool) -> None:
+        restlessness = rng.uniform(2.5, 8) if not steady and rng.odds(0.14) else rng.scale(0.15, 2.2)
+        self.body.finish(seconds, rng, _BODY_DRIFT * restlessness)
         for hand in self.hands.values():
-            hand.finish(seconds, chance, _HAND_DRIFT * chance.scale(0.4, 1.6) * min(restlessness, 2) ** 0.5)
+            hand.finish(seconds, rng, _HAND_DRIFT * rng.scale(0.4, 1.6) * min(restlessness, 2) ** 0.5)

@@ -10,7 +10,7 @@ from enum import StrEnum
 import numpy as np
 
 from handflow.arrays import Floats
-from handflow.simulate.chance import Chance
+from handflow.simulate.rng import Rng
 
 NEAREST_METRES = 0.1
 
@@ -35,23 +35,23 @@ class Camera:
     shift: Floats  # Of the optical axis in the picture, which stands in for a tilt.
 
     @classmethod
-    def place(cls, shot: Shot, aspect: float, chance: Chance) -> Camera:
-        focal = chance.uniform(0.8, 1.35)
+    def place(cls, shot: Shot, aspect: float, rng: Rng) -> Camera:
+        focal = rng.uniform(0.8, 1.35)
         if shot is Shot.FIRST_PERSON:
-            position = np.array([chance.normal(0.03, 0.06), chance.uniform(-0.25, 0), chance.uniform(-0.1, 0.1)])
-            zoom = chance.uniform(1, 1.5) if chance.odds(0.4) else 1  # A phone held out sees the hand larger.
+            position = np.array([rng.normal(0.03, 0.06), rng.uniform(-0.25, 0), rng.uniform(-0.1, 0.1)])
+            zoom = rng.uniform(1, 1.5) if rng.odds(0.4) else 1  # A phone held out sees the hand larger.
             return cls(shot, aspect, focal * zoom * min(1, aspect), position, np.zeros(2))
-        height = chance.scale(*_METRES_IN_VIEW[shot]) * (1.35 if aspect < 1 else 1)
+        height = rng.scale(*_METRES_IN_VIEW[shot]) * (1.35 if aspect < 1 else 1)
         middle = np.array(
             [
-                chance.uniform(-0.55, 0.55) * max(0.1, height * aspect / 2 - 0.3),
-                min(0.55, -0.19 + (height - 0.45) * chance.uniform(0.05, 0.42)) + chance.normal(0, 0.035),
+                rng.uniform(-0.55, 0.55) * max(0.1, height * aspect / 2 - 0.3),
+                min(0.55, -0.19 + (height - 0.45) * rng.uniform(0.05, 0.42)) + rng.normal(0, 0.035),
             ]
         )
         distance = height * focal
-        off_axis = chance.normal(0, (0.13, 0.18))
-        if shot is Shot.FAR and chance.odds(0.33):  # From high on a wall, whoever walks away goes up the picture.
-            off_axis[1] = -chance.uniform(0.3, 0.7)
+        off_axis = rng.normal(0, (0.13, 0.18))
+        if shot is Shot.FAR and rng.odds(0.33):  # From high on a wall, whoever walks away goes up the picture.
+            off_axis[1] = -rng.uniform(0.3, 0.7)
         return cls(shot, aspect, focal, np.array([*(middle + off_axis * distance), distance]), off_axis * focal)
 
     def magnification(self, z: Floats | float) -> Floats:

@@ -12,10 +12,10 @@ from handflow.datasets.tables import TABLE_NAME, write_table
 from handflow.errors import HandflowError
 from handflow.parallel import in_processes
 from handflow.simulate.camera import FACING_SHOTS, Shot
-from handflow.simulate.chance import Chance
 from handflow.simulate.gestures import Gesture
 from handflow.simulate.given_paths import Sketch
 from handflow.simulate.render import render
+from handflow.simulate.rng import Rng
 from handflow.simulate.scenes import Scene, Stage, idle
 from handflow.terms import NONE, Progress, View
 from handflow.video.folders import listing
@@ -46,12 +46,12 @@ class _Job:
     seed: tuple[int, int]
 
     def run(self) -> None:
-        chance = Chance(*self.seed)
+        rng = Rng(*self.seed)
         shots = self.gesture.shots if self.gesture else FACING_SHOTS
-        shot = Shot.FIRST_PERSON if self.view is View.FIRST_PERSON else chance.pick(shots)
-        stage = Stage(shot, chance, pointing=chance.odds(0.5))
+        shot = Shot.FIRST_PERSON if self.view is View.FIRST_PERSON else rng.pick(shots)
+        stage = Stage(shot, rng, pointing=rng.odds(0.5))
         if self.gesture is None:
-            idle(stage, chance)
+            idle(stage, rng)
         elif self.gesture.recorded:
             stage.trimmed(self.gesture)
         else:

@@ -20,16 +20,16 @@ from handflow.motion.inputs import (
     MotionReader,
 )
 from handflow.motion.pictures import working_size
-from handflow.simulate.chance import Chance
 from handflow.simulate.render import busier_hand, render
 from handflow.simulate.repertoire import SUBJECTS, practice_scene
+from handflow.simulate.rng import Rng
 from handflow.simulate.scenes import Scene
 
 SPAN = np.dtype([("label", "U64"), ("start", "f4"), ("recognisable", "f4"), ("end", "f4")])
 
 
 @dataclass(frozen=True)
-class Take:
+class SceneSequence:
     """One scene, step by step. A take that is only traced has no maps or context: their rows are empty."""
 
     maps: Int8s
@@ -71,8 +71,8 @@ class Shard:
         """Does nothing if an earlier run has written it."""
         if self._maps_path.exists():
             return
-        chance = Chance(self.seed, SUBJECTS.index(self.subject), self.index, self.traced)
-        takes = [film(partial(practice_scene, self.subject, chance), self.traced) for _ in range(self.scenes)]
+        rng = Rng(self.seed, SUBJECTS.index(self.subject), self.index, self.traced)
+        takes = [film(partial(practice_scene, self.subject, rng), self.traced) for _ in range(self.scenes)]
         rest = {
             name: np.concatenate([getattr(take, name) for take in takes])
             for name in ("context", "seconds", "hand", "spans")
@@ -82,16 +82,16 @@ class Shard:
             np.savez(self._maps_path.with_suffix(".npz"), ends=ends, allow_pickle=False, **rest)
             np.save(draft, np.concatenate([take.maps for take in takes]))
 
-    def read(self) -> Iterator[Take]:
+    def read(self) -> Iterator[SceneSequence]:
         """The maps stay on disk until they are used."""
         with np.load(self._maps_path.with_suffix(".npz")) as rest:
             step_ends, span_ends = rest["ends"][:-1].T
             by_step = (np.load(self._maps_path, mmap_mode="r"), rest["context"], rest["seconds"], rest["hand"])
             columns = [np.split(np.asarray(each), step_ends) for each in by_step] + [np.split(rest["spans"], span_ends)]
-        return (Take(*take) for take in zip(*columns, strict=True))
+        return (SceneSequence(*take) for take in zip(*columns, strict=True))
 
 
-def film(stage_scene: Callable[[], Scene], traced: bool) -> Take:
+def film(stage_scene: Callable[[], Scene], traced: bool) -> SceneSequence:
     """Stages scenes until one can be made out."""
     if traced:
         return _traced(stage_scene())
@@ -100,7 +100,7 @@ def film(stage_scene: Callable[[], Scene], traced: bool) -> Take:
     return take
 
 
-def _rendered(scene: Scene) -> Take:
+def _rendered(scene: Scene) -> SceneSequence:
     reader, steps, hands = MotionReader(), [], []
     for frame in render(scene, working_size(scene.aspect), in_colour=False):
         if step := reader.read(frame.image, frame.seconds):
@@ -109,7 +109,7 @@ def _rendered(scene: Scene) -> Take:
     for step in reader.freeze():
         steps.append(step)
         hands.append([0, 0, 0, 0])
-    return Take(
+    return SceneSequence(
         np.array([step.maps for step in steps]),
         np.array([step.context for step in steps]),
         np.array([step.seconds for step in steps], np.float32),
@@ -118,14 +118,14 @@ def _rendered(scene: Scene) -> Take:
     )
 
 
-def _traced(scene: Scene) -> Take:
-    seconds = np.unique(scene.sensor.schedule(scene.seconds, Chance(scene.seed))[1])
+def _traced(scene: Scene) -> SceneSequence:
+    seconds = np.unique(scene.sensor.schedule(scene.seconds, Rng(scene.seed))[1])
     hands = np.hstack(busier_hand(scene, seconds)) / math.sqrt(scene.aspect)
     stepped = _stepped(seconds, hands[:, :2])
     seconds, hands = seconds[stepped], hands[stepped]
     seconds = np.append(seconds, seconds[-1] + FREEZE_SECONDS * np.arange(1, FREEZE_STEPS + 1))
     hands, nothing = np.pad(hands, ((0, FREEZE_STEPS), (0, 0))), np.empty((len(seconds), 0), np.int8)
-    return Take(nothing, nothing, seconds.astype(np.float32), hands.astype(np.float32), _spans(scene))
+    return SceneSequence(nothing, nothing, seconds.astype(np.float32), hands.astype(np.float32), _spans(scene))
 
 
 def _stepped(seconds: Floats, places: Floats) -> list[int]:
@@ -142,7 +142,7 @@ def _spans(scene: Scene) -> Floats:
     return np.array([(span.label, span.start, span.recognisable, span.end) for span in scene.spans], SPAN)
 
 
-def _can_be_seen(take: Take) -> bool:
+def _can_be_seen(take: SceneSequence) -> bool:
     """A gesture that is lost in the dark or outside the picture would teach the network to guess."""
     changed = (take.maps[..., MAP_NAMES.index("change")] > 12).sum(axis=(1, 2)) >= 3
     changed &= (np.abs(take.hand_in_picture) < 0.6).all(axis=1)

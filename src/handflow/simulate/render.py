@@ -12,8 +12,8 @@ from handflow.motion.pictures import grey
 from handflow.simulate.actor import Actor
 from handflow.simulate.backdrop import paint_backdrop
 from handflow.simulate.camera import NEAREST_METRES, Shot
-from handflow.simulate.chance import Chance
 from handflow.simulate.figure import Capsules, Figure
+from handflow.simulate.rng import Rng
 from handflow.simulate.scenes import Scene
 from handflow.simulate.wardrobe import Look
 
@@ -73,9 +73,9 @@ def _draw_lines(picture: Image, lines: Floats, line_type: int) -> Image:
 class _Shadow:
     """The performer's, on the wall behind them."""
 
-    def __init__(self, height: int, chance: Chance) -> None:
-        self._offset = np.tile(chance.normal(0, chance.pick((0.1, 0.25)), 2) * height * 2**_SUBPIXEL_BITS, 2)
-        self._level, self._softness = int(255 * chance.uniform(0.45, 0.93)), chance.scale(0.003, 0.012) * height
+    def __init__(self, height: int, rng: Rng) -> None:
+        self._offset = np.tile(rng.normal(0, rng.pick((0.1, 0.25)), 2) * height * 2**_SUBPIXEL_BITS, 2)
+        self._level, self._softness = int(255 * rng.uniform(0.45, 0.93)), rng.scale(0.003, 0.012) * height
 
     def cast(self, picture: Image, outlines: Floats) -> Image:
         height, width = picture.shape[:2]
@@ -89,15 +89,15 @@ class _Shadow:
 
 def render(scene: Scene, size: tuple[int, int], in_colour: bool = True) -> Iterator[RenderedFrame]:
     """`size` is a width and height of about the scene's aspect ratio. A scene always gives the same frames."""
-    chance = Chance(scene.seed)
-    shown, taken = scene.sensor.schedule(scene.seconds, chance)
+    rng = Rng(scene.seed)
+    shown, taken = scene.sensor.schedule(scene.seconds, rng)
     times, picture_of_frame = np.unique(taken, return_inverse=True)
-    sway = scene.sensor.sway(times, chance)
+    sway = scene.sensor.sway(times, rng)
     hands, velocities = busier_hand(scene, times)
     hands += sway[:, :2]
     for each in (hands, velocities):
         each[times < scene.sensor.cut, 0] *= -1
-    pictures = scene.sensor.record(_pictures(scene, size, times, in_colour, chance), times, sway, chance)
+    pictures = scene.sensor.record(_pictures(scene, size, times, in_colour, rng), times, sway, rng)
     for index, picture in enumerate(pictures):
         for seconds in shown[picture_of_frame == index]:
             yield RenderedFrame(picture, float(seconds), hands[index], velocities[index])
@@ -141,12 +141,12 @@ def _layers(scene: Scene, size: tuple[int, int], times: Floats, in_colour: bool)
     return people
 
 
-def _pictures(scene: Scene, size: tuple[int, int], times: Floats, in_colour: bool, chance: Chance) -> Iterator[Image]:
-    backdrop = paint_backdrop(*size, scene.wall, chance)
+def _pictures(scene: Scene, size: tuple[int, int], times: Floats, in_colour: bool, rng: Rng) -> Iterator[Image]:
+    backdrop = paint_backdrop(*size, scene.wall, rng)
     if not in_colour:
         backdrop = grey(backdrop)
     people = _layers(scene, size, times, in_colour)
-    shadow = _Shadow(size[1], chance) if chance.odds(0.4 if scene.camera.shot is Shot.FIRST_PERSON else 0.25) else None
+    shadow = _Shadow(size[1], rng) if rng.odds(0.4 if scene.camera.shot is Shot.FIRST_PERSON else 0.25) else None
     for frame in range(len(times)):
         if shadow:
             picture = shadow.cast(backdrop, np.vstack([layer.outline(frame) for layer in people[-1]]))

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from handflow.simulate.camera import Shot
-from handflow.simulate.chance import Chance
 from handflow.simulate.gestures import FIGURES, SWIPES, WAVE, Gesture, vocabulary
 from handflow.simulate.invention import INVENTED, invent, turned
+from handflow.simulate.rng import Rng
 from handflow.simulate.scenes import Scene, Stage, idle, improvise
 
 EVERYDAY = "everyday"
@@ -38,41 +38,41 @@ _MIXES = {
 SUBJECTS = tuple(_MIXES)
 
 
-def practice_scene(subject: str, chance: Chance) -> Scene:
+def practice_scene(subject: str, rng: Rng) -> Scene:
     """`subject` is a built-in model's name, INVENTED, or EVERYDAY for scenes that every model has to ignore."""
     if subject == INVENTED:
-        return _invented_scene(invent(chance), chance)
+        return _invented_scene(invent(rng), rng)
     mix = _MIXES[subject]
-    stage = _stage(mix, chance)
+    stage = _stage(mix, rng)
     if subject == EVERYDAY:
-        idle(stage, chance)
-        scene = stage.scene(chance.weighted(_RATES))
-        if chance.odds(MISHAP_SHARE):
-            return replace(scene, sensor=scene.sensor.with_mishap(scene.seconds, chance))
+        idle(stage, rng)
+        scene = stage.scene(rng.weighted(_RATES))
+        if rng.odds(MISHAP_SHARE):
+            return replace(scene, sensor=scene.sensor.with_mishap(scene.seconds, rng))
         return scene
     gestures = [each for each in vocabulary(subject) if stage.shot in (*each.shots, Shot.FIRST_PERSON)]
     gestures += [each for each in gestures if each.depth]  # A hand that comes nearer is the hardest to learn.
-    _perform(mix.strangers if chance.odds(mix.stranger_share) else gestures, stage, mix, chance)
-    return stage.scene(chance.weighted(_RATES))
+    _perform(mix.strangers if rng.odds(mix.stranger_share) else gestures, stage, mix, rng)
+    return stage.scene(rng.weighted(_RATES))
 
 
-def _invented_scene(gesture: Gesture, chance: Chance) -> Scene:
+def _invented_scene(gesture: Gesture, rng: Rng) -> Scene:
     """A user's camera may be tilted, so some scenes are too. The path is turned back, to look as it was drawn."""
     mix = _MIXES[INVENTED]
-    degrees = chance.uniform(-60, 60) * chance.odds(TILTED_SHARE)
-    stage = _stage(mix, chance)
-    _perform([replace(gesture, paths=tuple(turned(path, -degrees) for path in gesture.paths))], stage, mix, chance)
-    scene = stage.scene(chance.weighted(_RATES))
-    roll = cmath.rect(chance.uniform(0.7, 1), math.radians(degrees)) if degrees else 1
+    degrees = rng.uniform(-60, 60) * rng.odds(TILTED_SHARE)
+    stage = _stage(mix, rng)
+    _perform([replace(gesture, paths=tuple(turned(path, -degrees) for path in gesture.paths))], stage, mix, rng)
+    scene = stage.scene(rng.weighted(_RATES))
+    roll = cmath.rect(rng.uniform(0.7, 1), math.radians(degrees)) if degrees else 1
     return replace(scene, sensor=replace(scene.sensor, roll=roll))
 
 
-def _stage(mix: _Mix, chance: Chance) -> Stage:
-    return Stage(chance.weighted(dict(zip(Shot, mix.shots, strict=True))), chance, chance.odds(mix.pointing))
+def _stage(mix: _Mix, rng: Rng) -> Stage:
+    return Stage(rng.weighted(dict(zip(Shot, mix.shots, strict=True))), rng, rng.odds(mix.pointing))
 
 
-def _perform(gestures: Sequence[Gesture | None], stage: Stage, mix: _Mix, chance: Chance) -> None:
-    if chance.odds(mix.trimmed):
-        stage.trimmed(chance.pick(gestures))
+def _perform(gestures: Sequence[Gesture | None], stage: Stage, mix: _Mix, rng: Rng) -> None:
+    if rng.odds(mix.trimmed):
+        stage.trimmed(rng.pick(gestures))
     else:
-        improvise(gestures, stage, chance)
+        improvise(gestures, stage, rng)

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from handflow.arrays import Floats, Image
-from handflow.simulate.chance import Chance
+from handflow.simulate.rng import Rng
 
 
 @dataclass(frozen=True)
@@ -30,55 +30,53 @@ class Sensor:
     lamp: tuple[float, float] = (0.0, 1.0)  # When the light changes, and by what factor.
 
     @classmethod
-    def any(cls, chance: Chance, hand_held: bool, frames_per_second: float, aspect: float) -> Sensor:
-        slow = chance.odds(0.18)
-        distinct = min(frames_per_second, chance.uniform(6, 12)) if slow else frames_per_second
-        pillars = max(0.0, 1 - aspect / chance.pick((4 / 3, 16 / 9)))
+    def any(cls, rng: Rng, hand_held: bool, frames_per_second: float, aspect: float) -> Sensor:
+        slow = rng.odds(0.18)
+        distinct = min(frames_per_second, rng.uniform(6, 12)) if slow else frames_per_second
+        pillars = max(0.0, 1 - aspect / rng.pick((4 / 3, 16 / 9)))
         return cls(
             frames_per_second=frames_per_second,
             distinct_per_second=distinct,
-            drop_share=chance.uniform(0, 0.15) * chance.odds(0.15),
-            exposure_seconds=chance.uniform(0.4, 1) / distinct if slow else chance.scale(0.004, 0.06),
-            shake=chance.scale(0.0015, 0.025) * hand_held,
-            brightness=chance.scale(0.25, 0.7) if chance.odds(0.15) else chance.uniform(0.7, 1.25),
-            exposure_drift=chance.scale(0.005, 0.12) * chance.odds(0.4),
-            noise=chance.scale(0.3, 5) * chance.odds(0.75),
-            defocus=chance.uniform(0.003, 0.009) * chance.odds(0.35),
-            bars=(0.0, 0.0) if chance.odds(0.85) else chance.pick([(pillars, 0.0), (pillars, 0.0), (0.0, 0.2)]),
-            disturbances=int(chance.integers(1, 5)) * chance.odds(0.22),
-            roll=cmath.rect(1.08, chance.normal(0, 0.12)) if chance.odds(0.2) else 1,
+            drop_share=rng.uniform(0, 0.15) * rng.odds(0.15),
+            exposure_seconds=rng.uniform(0.4, 1) / distinct if slow else rng.scale(0.004, 0.06),
+            shake=rng.scale(0.0015, 0.025) * hand_held,
+            brightness=rng.scale(0.25, 0.7) if rng.odds(0.15) else rng.uniform(0.7, 1.25),
+            exposure_drift=rng.scale(0.005, 0.12) * rng.odds(0.4),
+            noise=rng.scale(0.3, 5) * rng.odds(0.75),
+            defocus=rng.uniform(0.003, 0.009) * rng.odds(0.35),
+            bars=(0.0, 0.0) if rng.odds(0.85) else rng.pick([(pillars, 0.0), (pillars, 0.0), (0.0, 0.2)]),
+            disturbances=int(rng.integers(1, 5)) * rng.odds(0.22),
+            roll=cmath.rect(1.08, rng.normal(0, 0.12)) if rng.odds(0.2) else 1,
         )
 
-    def with_mishap(self, seconds: float, chance: Chance) -> Sensor:
+    def with_mishap(self, seconds: float, rng: Rng) -> Sensor:
         """Something that changes the whole picture at once, and is no gesture."""
-        moment = chance.uniform(0.1, 0.9) * seconds
-        match chance.weighted({"cut": 3, "stall": 2, "lamp": 3, "swing": 1.5}):
+        moment = rng.uniform(0.1, 0.9) * seconds
+        match rng.weighted({"cut": 3, "stall": 2, "lamp": 3, "swing": 1.5}):
             case "cut":
                 return replace(self, cut=moment)
             case "stall":
-                return replace(self, stall=(moment, moment + chance.uniform(0.3, 1.5)))
+                return replace(self, stall=(moment, moment + rng.uniform(0.3, 1.5)))
             case "lamp":
-                return replace(self, lamp=(moment, chance.scale(0.02, 0.5) ** chance.sign()))
-        return replace(self, shake=chance.scale(0.03, 0.15))
+                return replace(self, lamp=(moment, rng.scale(0.02, 0.5) ** rng.sign()))
+        return replace(self, shake=rng.scale(0.03, 0.15))
 
-    def schedule(self, seconds: float, chance: Chance) -> tuple[Floats, Floats]:
+    def schedule(self, seconds: float, rng: Rng) -> tuple[Floats, Floats]:
         """When each frame of the stream is shown, and when its picture was taken."""
         shown = np.arange(max(2, int(seconds * self.frames_per_second) + 1)) / self.frames_per_second
         taken = np.floor(shown * self.distinct_per_second + 1e-6) / self.distinct_per_second
-        taken[chance.random(len(taken)) < self.drop_share] = 0
+        taken[rng.random(len(taken)) < self.drop_share] = 0
         taken[(shown > self.stall[0]) & (shown < self.stall[1])] = 0
         return shown, np.maximum.accumulate(taken)
 
-    def record(self, pictures: Iterable[Image], times: Floats, offsets: Floats, chance: Chance) -> Iterator[Image]:
+    def record(self, pictures: Iterable[Image], times: Floats, offsets: Floats, rng: Rng) -> Iterator[Image]:
         """`offsets` come from `sway`."""
-        gains = self.brightness * np.exp(
-            self.exposure_drift * chance.wander(len(times), 1, chance.uniform(4, 20))[:, 0]
-        )
-        if chance.odds(self.exposure_drift * 2):  # A lamp goes on or off.
-            gains[chance.integers(len(gains)) :] *= chance.scale(0.3, 2)
-        switched = np.clip((times - self.lamp[0]) / chance.scale(0.02, 0.6), 0, 1)
+        gains = self.brightness * np.exp(self.exposure_drift * rng.wander(len(times), 1, rng.uniform(4, 20))[:, 0])
+        if rng.odds(self.exposure_drift * 2):  # A lamp goes on or off.
+            gains[rng.integers(len(gains)) :] *= rng.scale(0.3, 2)
+        switched = np.clip((times - self.lamp[0]) / rng.scale(0.02, 0.6), 0, 1)
         gains *= self.lamp[1] ** switched / max(1, self.lamp[1])
-        patches = [_Patch(times[-1], chance) for _ in range(self.disturbances)]
+        patches = [_Patch(times[-1], rng) for _ in range(self.disturbances)]
         grain = None
         for picture, seconds, gain, (x, y, turn) in zip(pictures, times, gains, offsets, strict=True):
             height, width = picture.shape[:2]
@@ -98,39 +96,39 @@ class Sensor:
             for patch in patches:
                 patch.draw(picture, seconds)
             if grain is None:
-                grain = _grain(picture.shape, self.noise, chance)
-            top, left = chance.integers(32, size=2)
+                grain = _grain(picture.shape, self.noise, rng)
+            top, left = rng.integers(32, size=2)
             picture = cv2.addWeighted(picture, gain, grain[top : top + height, left : left + width], 0.125, -16)
             across, down = round(self.bars[0] * width / 2), round(self.bars[1] * height / 2)
             picture[:, :across] = picture[:, width - across :] = picture[:down] = picture[height - down :] = 0
             yield picture
 
-    def sway(self, times: Floats, chance: Chance) -> Floats:
+    def sway(self, times: Floats, rng: Rng) -> Floats:
         """The camera's own x, y and roll at these times."""
         count = int(times[-1] * 60) + 1
-        path = 1.5 * chance.wander(count, 3, 70) + chance.uniform(0.05, 0.3) * chance.wander(count, 3, 11)
+        path = 1.5 * rng.wander(count, 3, 70) + rng.uniform(0.05, 0.3) * rng.wander(count, 3, 11)
         path *= self.shake
-        if self.disturbances and chance.odds(0.4):  # Someone knocks the desk.
-            path[chance.integers(count) :] += chance.normal(0, 0.006, 3)
+        if self.disturbances and rng.odds(0.4):  # Someone knocks the desk.
+            path[rng.integers(count) :] += rng.normal(0, 0.006, 3)
         sway: Floats = path[(times * 60).astype(int)]
         return sway
 
 
-def _grain(shape: tuple[int, ...], noise: float, chance: Chance) -> Image:
+def _grain(shape: tuple[int, ...], noise: float, rng: Rng) -> Image:
     """In eighths of a grey level, about 128. It is larger than a frame, so each frame can take another part."""
-    height, width, coarseness = shape[0] + 32, shape[1] + 32, chance.pick((1, 1, 2, 3))
-    grain = chance.standard_normal((height // coarseness, width // coarseness, *shape[2:]), np.float32)
+    height, width, coarseness = shape[0] + 32, shape[1] + 32, rng.pick((1, 1, 2, 3))
+    grain = rng.standard_normal((height // coarseness, width // coarseness, *shape[2:]), np.float32)
     return cv2.resize((128 + 8 * noise * grain).clip(0, 255).astype(np.uint8), (width, height))
 
 
 class _Patch:
     """A screen that flickers, or a caption that keeps changing."""
 
-    def __init__(self, seconds: float, chance: Chance) -> None:
-        self._corner, self._size = chance.uniform(0, 0.9, 2), np.array([chance.scale(0.015, 0.25) for _ in range(2)])
-        self._period = chance.scale(0.08, 3)
-        self._caption = chance.odds(0.5)
-        self._levels = chance.normal(0, chance.scale(4, 70), int(seconds / self._period) + 1)
+    def __init__(self, seconds: float, rng: Rng) -> None:
+        self._corner, self._size = rng.uniform(0, 0.9, 2), np.array([rng.scale(0.015, 0.25) for _ in range(2)])
+        self._period = rng.scale(0.08, 3)
+        self._caption = rng.odds(0.5)
+        self._levels = rng.normal(0, rng.scale(4, 70), int(seconds / self._period) + 1)
 
     def draw(self, picture: Image, seconds: float) -> None:
         (top, left), (bottom, right) = (np.array([self._corner, self._corner + self._size]) * picture.shape[:2]).astype(

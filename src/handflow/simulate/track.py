@@ -3,7 +3,7 @@
 import numpy as np
 
 from handflow.arrays import Floats
-from handflow.simulate.chance import Chance
+from handflow.simulate.rng import Rng
 
 RATE = 100
 
@@ -33,10 +33,10 @@ class Track:
         self.last = values[-1]
         self.now += seconds
 
-    def finish(self, seconds: float, chance: Chance, unsteadiness: Floats) -> None:
+    def finish(self, seconds: float, rng: Rng, unsteadiness: Floats) -> None:
         """Add the movements up, with some drift, since nobody holds quite still."""
         count = round(seconds * RATE) + 2
-        drift = chance.wander(count, len(self._start), 90) + 0.2 * chance.wander(count, len(self._start), 20)
+        drift = rng.wander(count, len(self._start), 90) + 0.2 * rng.wander(count, len(self._start), 20)
         self._samples = self._start + drift * unsteadiness
         for first, change in self._movements:
             self._samples[first : first + len(change)] += change[: max(0, count - first)]

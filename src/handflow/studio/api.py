@@ -21,7 +21,7 @@ from handflow.studio.door import Door
 from handflow.studio.guard import PROTOCOL, UPLOADS, Guard
 from handflow.studio.live import Session
 from handflow.studio.page_files import PAGE, page_files
-from handflow.studio.project import Project, Take, revision_of
+from handflow.studio.project import Project, SceneSequence, revision_of
 from handflow.studio.teacher import Teacher
 from handflow.studio.wording import for_page
 from handflow.terms import BUILT_IN_MODELS
@@ -31,7 +31,7 @@ OWN_MODEL = "mine"
 
 Field = Annotated[str, Body(embed=True)]
 Seconds = Annotated[float, pydantic.Field(ge=0, allow_inf_nan=False)]
-Named = Annotated[Take, Depends()]
+Named = Annotated[SceneSequence, Depends()]
 
 
 class SketchForm(pydantic.BaseModel):
@@ -120,7 +120,7 @@ def create_app(project: Project, token: str, port: int, door: Door) -> FastAPI:
         project.forget(name)
 
     @app.post(UPLOADS)
-    async def upload(request: Request, gesture: str, mirrored: bool = False, name: str = "The file") -> Take:
+    async def upload(request: Request, gesture: str, mirrored: bool = False, name: str = "The file") -> SceneSequence:
         too_large = HandflowError(f"The file is larger than the limit of {LARGEST_UPLOAD_MB} MB.")
         if int(request.headers.get("content-length", 0)) > LARGEST_UPLOAD_MB * 10**6:
             raise too_large
@@ -135,7 +135,7 @@ def create_app(project: Project, token: str, port: int, door: Door) -> FastAPI:
                 raise HandflowError(str(error).replace(str(path), name)) from error
 
     @app.post("/api/sketches")
-    def add_sketch(form: SketchForm) -> Take:
+    def add_sketch(form: SketchForm) -> SceneSequence:
         return project.add_sketch(form.gesture, form.points)
 
     @app.get("/api/take/path")
@@ -160,12 +160,12 @@ def create_app(project: Project, token: str, port: int, door: Door) -> FastAPI:
         return previews.length_seconds(project.path_of(take))
 
     @app.post("/api/take/trim")
-    def trim(take: Named, span: TrimForm) -> dict[str, Take | str]:
+    def trim(take: Named, span: TrimForm) -> dict[str, SceneSequence | str]:
         trimmed, ticket = project.trim(take, span.start, span.end)
         return {"take": trimmed, "ticket": ticket}
 
     @app.post("/api/take/relabel")
-    def relabel(take: Named, to: Field) -> Take:
+    def relabel(take: Named, to: Field) -> SceneSequence:
         return project.relabel(take, to)
 
     @app.post("/api/take/remove")
@@ -173,7 +173,7 @@ def create_app(project: Project, token: str, port: int, door: Door) -> FastAPI:
         return project.remove(take)
 
     @app.post("/api/take/restore")
-    def restore(ticket: Field) -> Take:
+    def restore(ticket: Field) -> SceneSequence:
         return project.restore(ticket)
 
     @app.post("/api/teaching")

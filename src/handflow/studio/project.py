@@ -29,7 +29,7 @@ _NAME = pydantic.TypeAdapter[str](Annotated[str, pydantic.Field(pattern=NAME_PAT
 
 
 @dataclass(frozen=True)
-class Take:
+class SceneSequence:
     gesture: str
     name: str
 
@@ -49,7 +49,7 @@ class Project:
         """Changes whenever a take, the model or the actions file does, whoever changes it."""
         return " ".join(map(revision_of, (self.folder, self.model, self.actions, *subfolders(self.folder))))
 
-    def path_of(self, take: Take) -> Path:
+    def path_of(self, take: SceneSequence) -> Path:
         folder = next((each for each in subfolders(self.folder) if each.name == take.gesture), None)
         for path in _takes_in(folder) if folder else ():
             if path.name == take.name:
@@ -78,7 +78,7 @@ class Project:
             raise HandflowError(f"The gesture {gesture} still has takes.")
         self._move(folder, self.folder / TRASH / _stamp())
 
-    def add_file(self, gesture: str, path: Path, mirrored: bool) -> Take:
+    def add_file(self, gesture: str, path: Path, mirrored: bool) -> SceneSequence:
         """A look at its end refuses a long video before any of it is encoded."""
         late, ending = False, read_frames(path, start_seconds=LONGEST_TAKE_SECONDS)
         with suppress(HandflowError):  # Reading it from the start says what is wrong.
@@ -87,7 +87,7 @@ class Project:
             raise HandflowError(_TOO_LONG)
         return self.add_video(gesture, read_frames(path), mirrored)
 
-    def add_video(self, gesture: str, frames: Iterable[Frame], mirrored: bool = False, stem: str = "") -> Take:
+    def add_video(self, gesture: str, frames: Iterable[Frame], mirrored: bool = False, stem: str = "") -> SceneSequence:
         """Every take is stored as an unmirrored camera would have seen it."""
         with self._new_take(gesture, f"{stem or _stamp()}.mp4") as (take, draft), video_writer(draft) as write:
             first, count = None, 0
@@ -100,7 +100,7 @@ class Project:
                 raise HandflowError("A take needs at least three frames.")
         return take
 
-    def add_sketch(self, gesture: str, points: Sequence[tuple[float, float]]) -> Take:
+    def add_sketch(self, gesture: str, points: Sequence[tuple[float, float]]) -> SceneSequence:
         if len(set(points)) < 2:
             raise HandflowError("Draw a longer stroke.")
         line = " ".join(f"{x:.4f},{y:.4f}" for x, y in points)
@@ -111,23 +111,23 @@ class Project:
             )
         return take
 
-    def trim(self, take: Take, start: float, end: float) -> tuple[Take, str]:
+    def trim(self, take: SceneSequence, start: float, end: float) -> tuple[SceneSequence, str]:
         """Gives the shorter take, and the ticket that restores the whole one."""
         path = self.path_of(take)
         stem = f"{path.stem[:40]}-{secrets.token_hex(3)}"  # It keeps its place among the takes.
         trimmed = self.add_video(take.gesture, Clip(path, take.gesture, start, end).frames(), stem=stem)
         return trimmed, self.remove(take)
 
-    def relabel(self, take: Take, gesture: str) -> Take:
+    def relabel(self, take: SceneSequence, gesture: str) -> SceneSequence:
         return self._move(self.path_of(take), self.gesture_folder(gesture))
 
-    def remove(self, take: Take) -> str:
+    def remove(self, take: SceneSequence) -> str:
         """Nothing is deleted. Gives the ticket that `restore` takes."""
         source, ticket = self.path_of(take), _stamp()
         self._move(source, self.folder / TRASH / ticket / take.gesture)
         return ticket
 
-    def restore(self, ticket: str) -> Take:
+    def restore(self, ticket: str) -> SceneSequence:
         for folder in subfolders(self.folder / TRASH):
             for gesture in subfolders(folder) if folder.name == ticket else ():
                 for path in _takes_in(gesture):
@@ -135,19 +135,19 @@ class Project:
         raise HandflowError("That take is no longer among the removed ones.")
 
     @contextmanager
-    def _new_take(self, gesture: str, name: str) -> Iterator[tuple[Take, Path]]:
+    def _new_take(self, gesture: str, name: str) -> Iterator[tuple[SceneSequence, Path]]:
         path = self.gesture_folder(gesture) / name
         with replacing(path, durable=True) as draft:
-            yield Take(path.parent.name, path.name), draft
+            yield SceneSequence(path.parent.name, path.name), draft
 
-    def _move(self, source: Path, folder: Path) -> Take:
+    def _move(self, source: Path, folder: Path) -> SceneSequence:
         with self._moving:
             folder.mkdir(parents=True, exist_ok=True)
             target = folder / source.name
             if target.exists() and target != source:
                 target = target.with_stem(f"{source.stem}-{_stamp()}")
             source.rename(target)
-        return Take(folder.name, target.name)
+        return SceneSequence(folder.name, target.name)
 
 
 def revision_of(path: Path) -> str:

@@ -7,10 +7,10 @@ from handflow.datasets.clips import Clip
 from handflow.motion.pictures import small_grey
 from handflow.runtime.graph import Graph
 from handflow.runtime.hands import detections as columns
-from handflow.runtime.hands.following import HandFollower
+from handflow.runtime.hands.following import TrackingSession
 from handflow.runtime.hands.photos import hands_in
 from handflow.runtime.hands.readers import STEADY_PALMS, look_at
-from handflow.simulate.chance import Chance
+from handflow.simulate.rng import Rng
 
 VARIATIONS = 40
 SHIFT_PALMS, ZOOM, TURN_RADIANS = 0.12, 0.1, 0.17
@@ -30,7 +30,7 @@ def held_picture(clip: Clip, detector: Graph) -> Image | None:
     times, smalls, middle = times[half], smalls[half], len(times[half]) // 2
     if (np.abs(smalls.astype(int) - smalls[middle]) > STILL_LEVELS).mean(axis=(1, 2)).max() > STILL_SHARE:
         return None
-    follower, steps, picture = HandFollower(detector), [], None
+    follower, steps, picture = TrackingSession(detector), [], None
     for frame in clip.frames():
         follower.step(frame)
         hands = [each for each in follower.tracker.tracks if each.is_raised and each.is_reported(frame.seconds)]
@@ -43,7 +43,7 @@ def held_picture(clip: Clip, detector: Graph) -> Image | None:
     return picture if (np.abs(tips - tips[middle]) < STEADY_PALMS * sizes).mean() >= STEADY_SHARE else None
 
 
-def shapes_in(picture: Image, detector: Graph, classifier: Graph, chance: Chance) -> Floats | None:
+def shapes_in(picture: Image, detector: Graph, classifier: Graph, rng: Rng) -> Floats | None:
     """Of its raised hand, cut out in many ways and as either hand. None if it shows no hand."""
     hands = [hand for hand in hands_in(picture, detector, classifier) if hand.is_hand > SURE_HAND]
     if not hands:
@@ -54,10 +54,10 @@ def shapes_in(picture: Image, detector: Graph, classifier: Graph, chance: Chance
         look_at(
             classifier,
             picture,
-            hand.place + hand.size * complex(*chance.normal(0, SHIFT_PALMS, 2)),
-            hand.size * np.exp(chance.normal(0, ZOOM)),
+            hand.place + hand.size * complex(*rng.normal(0, SHIFT_PALMS, 2)),
+            hand.size * np.exp(rng.normal(0, ZOOM)),
             mirrored=bool(number % 2),
-            radians=chance.normal(0, TURN_RADIANS),
+            radians=rng.normal(0, TURN_RADIANS),
         )
         for number in range(VARIATIONS)
     )

@@ -10,7 +10,7 @@ from handflow.datasets.clips import Clip
 from handflow.errors import HandflowError
 from handflow.runtime.graph import Graph
 from handflow.runtime.model_file import BUILT_IN_FOLDER, ModelFile, read_model_file
-from handflow.simulate.chance import Chance
+from handflow.simulate.rng import Rng
 from handflow.teaching.held_hands import shapes_in
 from handflow.teaching.probe import fit_probe, with_probe
 from handflow.terms import NONE, Progress
@@ -33,10 +33,10 @@ def teach_poses(
         raise HandflowError(f"{start.path}: already knows {', '.join(again)}; use other names, or leave out --from")
     if start.graphs["detector"] != built_in.graphs["detector"]:
         raise HandflowError(f"{start.path}: was made with another release's networks; teach its poses again")
-    detector, classifier, chance = Graph(start.graphs["detector"]), Graph(start.graphs["classifier"]), Chance(seed)
+    detector, classifier, rng = Graph(start.graphs["detector"]), Graph(start.graphs["classifier"]), Rng(seed)
     found, notes = {}, []
     for done, (clip, picture) in enumerate(pictures.items(), 1):
-        if (shapes := shapes_in(picture, detector, classifier, chance)) is not None:
+        if (shapes := shapes_in(picture, detector, classifier, rng)) is not None:
             found[clip] = shapes
         elif clip.label != NONE:
             notes.append(f"No hand was found in {clip}, so it was left out.")

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from handflow.arrays import Floats
 from handflow.motion.inputs import CONTEXT_NAMES, squash_velocity
-from handflow.simulate.corpus import Take
+from handflow.simulate.corpus import SceneSequence
 from handflow.simulate.invention import INVENTED
 from handflow.terms import NONE
 from handflow.training.targets import Targets, targets
@@ -46,7 +46,7 @@ class Group(NamedTuple):
     wanted: Targets
 
 
-def mirrored(take: Take) -> Take:
+def mirrored(take: SceneSequence) -> SceneSequence:
     """The take itself, if it has a gesture such as a digit, whose mirror image is no gesture."""
     if not take.maps.size or any(label not in _MIRRORED for label in take.spans["label"]):
         return take
@@ -60,7 +60,7 @@ def mirrored(take: Take) -> Take:
     return replace(take, maps=maps, context=context, hand=hand, spans=spans)
 
 
-def _group(takes: list[Take], labels: Sequence[str]) -> Group:
+def _group(takes: list[SceneSequence], labels: Sequence[str]) -> Group:
     """The takes are of nearly one length; longer ones lose their first few steps."""
     steps = min(len(take.seconds) for take in takes)
     indices = {label: index for index, label in enumerate(labels)}
@@ -71,7 +71,7 @@ def _group(takes: list[Take], labels: Sequence[str]) -> Group:
     return Group(maps, context, hand, velocity, Targets(*wanted))
 
 
-def _inputs(take: Take) -> tuple[Floats, Floats, Floats]:
+def _inputs(take: SceneSequence) -> tuple[Floats, Floats, Floats]:
     """The context, hand and velocity of a Group."""
     if not take.maps.size:
         return take.elapsed, take.hand[:, :2], take.hand[:, 2:]
@@ -82,7 +82,7 @@ def _inputs(take: Take) -> tuple[Floats, Floats, Floats]:
 class Groups:
     """The batch with a given number."""
 
-    def __init__(self, takes: Mapping[Pool, list[Take]], labels: Mapping[str, Sequence[str]]) -> None:
+    def __init__(self, takes: Mapping[Pool, list[SceneSequence]], labels: Mapping[str, Sequence[str]]) -> None:
         self._takes, self._labels = takes, labels
         self._orders: dict[Pool, tuple[int, Floats]] = {}
 

@@ -12,8 +12,8 @@ from handflow.motion.paths import TRACK
 from handflow.networks.stream import EMBEDDING, GRID, STATE, Encoding, GestureHead, Logits, MotionEncoder, encode_many
 from handflow.simulate.repertoire import EVERYDAY
 from handflow.training.batches import Group, Pool
-from handflow.training.lesson import LOSS, Lesson, muon_and_adamw, rise_and_fall
 from handflow.training.targets import Targets, step_losses
+from handflow.training.task import LOSS, Task, muon_and_adamw, rise_and_fall
 from handflow.training.tracing import traced_features
 
 LEARNING_RATE = 3e-3
@@ -21,7 +21,7 @@ CARRIED_SHARE = 0.45
 _LOSS_WEIGHTS = {"commands": 2.0, "hand": 3.0, "shapes": 1.5, "traced digits": 2.0}
 
 
-class BuiltInLesson(Lesson):
+class MotionTask(Task):
     def __init__(self, labels: Mapping[str, Sequence[str]], steps: int) -> None:
         super().__init__()
         self.encoder = MotionEncoder()
@@ -82,10 +82,10 @@ class BuiltInLesson(Lesson):
         gains[:, 1:4:2] = gains[:, 0:4:2]  # Flow has one gain, and so have change and its history.
         mixing = gains.diag_embed()
         skew = (2 * torch.rand(len(maps), 1, 1, device=maps.device) - 1).clamp(min=0)
-        chance = torch.rand(len(maps), 2, 2, device=maps.device)
+        rng = torch.rand(len(maps), 2, 2, device=maps.device)
         # Each direction is weakened, and leaks into the other.
-        mixing[:, :2, :2] *= 1 - 0.7 * skew * chance
-        mixing[:, :2, :2] += 1.2 * skew * (2 * chance - 1) * (1 - torch.eye(2, device=maps.device))
+        mixing[:, :2, :2] *= 1 - 0.7 * skew * rng
+        mixing[:, :2, :2] += 1.2 * skew * (2 * rng - 1) * (1 - torch.eye(2, device=maps.device))
         # Eight cells at a time, since a product over five channels is slow.
         wide = torch.kron(torch.eye(8, device=maps.device), mixing)
         precision = torch.bfloat16 if torch.is_autocast_enabled(maps.device.type) else torch.float32

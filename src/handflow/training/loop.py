@@ -26,8 +26,8 @@ from handflow.files import replacing
 from handflow.parallel import cores
 from handflow.terms import Progress
 from handflow.training.devices import has_gpu
-from handflow.training.lesson import ACCURACY, LOSS, UNSEEN, Lesson
-from handflow.training.team import Team
+from handflow.training.distributed import DistributedContext
+from handflow.training.task import ACCURACY, LOSS, VAL, Task
 
 _LATEST, _BEST = "latest.ckpt", "best.ckpt"
 
@@ -60,60 +60,60 @@ class _WholeCheckpoints(TorchCheckpointIO):
 
 
 def fit(
-    lesson: Lesson,
-    seen: Batches,
+    task: Task,
+    train_set: Batches,
     steps: int,
     steps_in_a_round: int,
-    unseen: Batches,
-    unseen_steps: int,
+    val_set: Batches,
+    val_steps: int,
     folder: Path,
     progress: Progress,
 ) -> None:
-    """Goes on from the checkpoint in `folder`, if there is one, and leaves `lesson` as it was at its best."""
-    team, latest = Team(), folder / _LATEST
+    """Goes on from the checkpoint in `folder`, if there is one, and leaves `task` as it was at its best."""
+    distributed, latest = DistributedContext(), folder / _LATEST
     rounds = [range(steps)[first : first + steps_in_a_round] for first in range(0, steps, steps_in_a_round)]
 
     class Data(lightning.LightningDataModule):
         def train_dataloader(self) -> DataLoader[Any]:
-            return _loader(seen, rounds[min(trainer.current_epoch, len(rounds) - 1)])
+            return _loader(train_set, rounds[min(trainer.current_epoch, len(rounds) - 1)])
 
         def val_dataloader(self) -> DataLoader[Any]:
-            return _loader(unseen, range(unseen_steps))
+            return _loader(val_set, range(val_steps))
 
     def begin_round(*_: object) -> None:
-        torch.manual_seed((seed + trainer.current_epoch * team.size + team.rank) % 2**63)
+        torch.manual_seed((seed + trainer.current_epoch * distributed.size + distributed.rank) % 2**63)
 
     def end_step(_: object, __: object, outputs: object, batch: object, index: int) -> None:
         progress("Training", rounds[trainer.current_epoch][index] + 1, steps, "")
 
     def end_round(*_: object) -> None:
-        lesson.history.append({name: float(value) for name, value in sorted(trainer.callback_metrics.items())})
-        if not math.isfinite(lesson.history[-1][LOSS]):
+        task.history.append({name: float(value) for name, value in sorted(trainer.callback_metrics.items())})
+        if not math.isfinite(task.history[-1][LOSS]):
             raise HandflowError("training diverged: its loss is no longer a number; try a lower rate or another --seed")
-        if team.leads:
-            _log_round(folder / "logs", rounds[trainer.current_epoch].stop, lesson.history[-1])
-        remark = ", ".join(f"{name} {value:.3f}" for name, value in lesson.history[-1].items())
+        if distributed.is_main:
+            _log_round(folder / "logs", rounds[trainer.current_epoch].stop, task.history[-1])
+        remark = ", ".join(f"{name} {value:.3f}" for name, value in task.history[-1].items())
         progress("Training", rounds[trainer.current_epoch].stop, steps, remark)
 
     seed = torch.initial_seed()
-    torch.set_num_threads(min(cores(), lesson.most_threads))
+    torch.set_num_threads(min(cores(), task.most_threads))
     for name in ("lightning.pytorch", "lightning.fabric"):
         logging.getLogger(name).setLevel(logging.ERROR)
     saving: dict[str, Any] = {"enable_version_counter": False, "save_on_train_epoch_end": True}
-    mode = "max" if lesson.best_by == ACCURACY else "min"
-    keeps_best = bool(lesson.best_by and unseen_steps)
-    measure = f"{UNSEEN}{lesson.best_by}"
+    mode = "max" if task.best_by == ACCURACY else "min"
+    keeps_best = bool(task.best_by and val_steps)
+    measure = f"{VAL}{task.best_by}"
     best = ModelCheckpoint(folder, Path(_BEST).stem, measure, mode=mode, save_weights_only=True, **saving)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="lightning")
         trainer = lightning.Trainer(
             max_epochs=len(rounds),
             accelerator="cuda" if has_gpu() else "cpu",
-            devices=team.on_this_machine,
-            num_nodes=team.size // team.on_this_machine,
-            strategy="ddp" if team.size > 1 else "auto",
+            devices=distributed.on_this_machine,
+            num_nodes=distributed.size // distributed.on_this_machine,
+            strategy="ddp" if distributed.size > 1 else "auto",
             use_distributed_sampler=False,  # Each process draws from its own share of the clips.
-            precision=_precision(lesson),
+            precision=_precision(task),
             callbacks=[
                 LambdaCallback(
                     on_train_epoch_start=begin_round, on_train_batch_end=end_step, on_train_epoch_end=end_round
@@ -122,27 +122,27 @@ def fit(
                 ModelCheckpoint(folder, latest.stem, **saving),
             ],
             # Inside a SLURM job, Lightning would take one process for a part of a team.
-            plugins=[_WholeCheckpoints(), *[LightningEnvironment()] * (team.size == 1)],
+            plugins=[_WholeCheckpoints(), *[LightningEnvironment()] * (distributed.size == 1)],
             default_root_dir=folder,
             logger=False,
-            limit_val_batches=unseen_steps,
+            limit_val_batches=val_steps,
             reload_dataloaders_every_n_epochs=1,
             num_sanity_val_steps=0,
             enable_progress_bar=False,
             enable_model_summary=False,
         )
-        _share_checkpoint(latest, team)
+        _share_checkpoint(latest, distributed)
         try:
-            trainer.fit(lesson, datamodule=Data(), ckpt_path=latest if latest.exists() else None, weights_only=True)
+            trainer.fit(task, datamodule=Data(), ckpt_path=latest if latest.exists() else None, weights_only=True)
         except SIGTERMException:  # Its exit code is 0.
             raise SystemExit(128 + signal.SIGTERM) from None
         except SystemExit:
             if trainer.interrupted:  # Lightning turns Ctrl-C into an exit.
                 raise KeyboardInterrupt from None
             raise
-    if keeps_best and team.leads:
-        lesson.load_state_dict(torch.load(folder / _BEST, "cpu", weights_only=True)["state_dict"])
-    lesson.cpu().eval()
+    if keeps_best and distributed.is_main:
+        task.load_state_dict(torch.load(folder / _BEST, "cpu", weights_only=True)["state_dict"])
+    task.cpu().eval()
 
 
 def forget_checkpoints(folder: Path) -> None:
@@ -175,19 +175,21 @@ def _log_round(folder: Path, step: int, measures: dict[str, float]) -> None:
         log.write(event.SerializeToString())
 
 
-def _share_checkpoint(path: Path, team: Team) -> None:
+def _share_checkpoint(path: Path, distributed: DistributedContext) -> None:
     """Only the leader writes checkpoints, and the other machines may not see its disk."""
-    content = team.gather(path.read_bytes() if team.leads and team.size > 1 and path.exists() else None)[0]
-    if content and not team.leads:
+    content = distributed.gather(
+        path.read_bytes() if distributed.is_main and distributed.size > 1 and path.exists() else None
+    )[0]
+    if content and not distributed.is_main:
         with replacing(path) as draft:
             draft.write_bytes(content)
-    elif not team.leads:
+    elif not distributed.is_main:
         path.unlink(missing_ok=True)
-    team.gather(None)
+    distributed.gather(None)
 
 
-def _precision(lesson: Lesson) -> Literal["bf16-mixed", "32-true"]:
-    return "bf16-mixed" if (lesson.mixed_precision or has_gpu()) and has_fast_bfloat16() else "32-true"
+def _precision(task: Task) -> Literal["bf16-mixed", "32-true"]:
+    return "bf16-mixed" if (task.mixed_precision or has_gpu()) and has_fast_bfloat16() else "32-true"
 
 
 def has_fast_bfloat16() -> bool:

@@ -33,13 +33,13 @@ class Run:
 
 
 def trained_once(
-    seen: Sequence[Clip], unseen: Sequence[Clip], config: TrainConfig, model: Path, progress: Progress
+    train_set: Sequence[Clip], val_set: Sequence[Clip], config: TrainConfig, model: Path, progress: Progress
 ) -> Run:
     """Does not train if an earlier call has left `model`, so its name must stand for the clips and the config."""
     record = model.with_suffix(".json")
     if not (record.exists() and model.exists()):
         started = time.monotonic()
-        outcome = train_on(seen, unseen, model, config, progress).outcome
+        outcome = train_on(train_set, val_set, model, config, progress).outcome
         figures = {"seconds": time.monotonic() - started, "parameters": outcome.parameters, "history": outcome.history}
         with replacing(record, durable=True) as draft:
             draft.write_text(json.dumps(figures))
@@ -59,8 +59,10 @@ def cross_validate(dataset: Dataset, config: TrainConfig, count: int, grouped: b
     with run_folder(fingerprint(readable), config, count, grouped) as folder:
         for index, held in enumerate(parts):
             progress("Folds", index, len(parts), "")
-            seen, unseen = for_learning(without(clips, held), config.seed, bool(recipe and recipe.needs_validation))
-            run = trained_once(seen, unseen, config, folder / f"fold-{index}{SUFFIX}", progress)
+            train_set, val_set = for_learning(
+                without(clips, held), config.seed, bool(recipe and recipe.needs_validation)
+            )
+            run = trained_once(train_set, val_set, config, folder / f"fold-{index}{SUFFIX}", progress)
             fold, _ = run.judge.classify_all(held, progress)
             scorecard.answers += fold.answers
             accuracies.append(fold.accuracy)

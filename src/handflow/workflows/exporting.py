@@ -15,9 +15,9 @@ from handflow.pipeline.stream import HAND_COLUMNS, obstacle, pipeline_of
 from handflow.runtime.graph import Graph, Recorder
 from handflow.runtime.model import Model, read_usable
 from handflow.runtime.model_file import SUFFIX, ModelFile
-from handflow.simulate.chance import Chance
 from handflow.simulate.clips import frames_of
 from handflow.simulate.repertoire import practice_scene
+from handflow.simulate.rng import Rng
 from handflow.terms import SENSITIVITY, VOCABULARIES, View
 from handflow.video.frame import LONGEST_SIDE, Frame
 from handflow.workflows.vectors import FRAMES, VECTORS, vectors_of
@@ -117,11 +117,11 @@ def _is_unchanged(path: Path, digest: str | None) -> bool:
 
 
 def _clips(data: Path | None) -> Iterable[Iterable[Frame]]:
-    chance = Chance(0)
+    rng = Rng(0)
     if data:
         clips = read_dataset(data).clips
-        return (clips[index].frames() for index in chance.permutation(len(clips))[:CALIBRATION_CLIPS])
-    scenes = (practice_scene(chance.pick(VOCABULARIES), chance) for _ in range(CALIBRATION_CLIPS))
+        return (clips[index].frames() for index in rng.permutation(len(clips))[:CALIBRATION_CLIPS])
+    scenes = (practice_scene(rng.pick(VOCABULARIES), rng) for _ in range(CALIBRATION_CLIPS))
     return (frames_of(scene, View.FACING, short_side=160) for scene in scenes)
 
 

@@ -12,21 +12,21 @@ from handflow.networks.step import Recogniser, StreamStep
 from handflow.networks.stream import GestureHead
 from handflow.parallel import in_processes
 from handflow.runtime.model_file import MOTION, SUFFIX
-from handflow.simulate.corpus import Shard, Take
+from handflow.simulate.corpus import SceneSequence, Shard
 from handflow.simulate.gestures import vocabulary
 from handflow.simulate.invention import INVENTED
 from handflow.simulate.repertoire import EVERYDAY
 from handflow.terms import NONE, VOCABULARIES, Progress
 from handflow.training.batches import Groups, Pool
-from handflow.training.built_in import BuiltInLesson
+from handflow.training.built_in import MotionTask
 from handflow.training.export import write_stream_model
 from handflow.training.heads.assets import Assets, SegmenterTask, read_assets, write_assets
 from handflow.training.heads.pretrained_head import pretrain_head
 from handflow.training.heads.stroke_graphs import write_stroke_graphs
 from handflow.training.heads.task import HeadConfig
 from handflow.training.heads.trainer import HeadTrainer, encoded, numbered
-from handflow.training.lesson import Lesson
 from handflow.training.loop import fit
+from handflow.training.task import Task
 
 # How many takes of each kind a batch has. Invented gestures teach the encoder alone, in scenes that may be tilted.
 RENDERED = {"commands": 14, "shapes": 8, "digits": 5, EVERYDAY: 9, INVENTED: 4}
@@ -55,7 +55,7 @@ COMMAND_THRESHOLDS = {
 }
 LABELS = {name: (NONE, *(gesture.label for gesture in vocabulary(name))) for name in VOCABULARIES}
 
-Takes = dict[tuple[str, bool], list[Take]]  # By subject, and whether they are traced.
+SceneSequences = dict[tuple[str, bool], list[SceneSequence]]  # By subject, and whether they are traced.
 
 
 def rebuild(out: Path, work: Path, scenes: int, steps: int, batch: int, seed: int, progress: Progress) -> None:
@@ -64,36 +64,38 @@ def rebuild(out: Path, work: Path, scenes: int, steps: int, batch: int, seed: in
     `batch` multiplies the takes in a batch.
     """
     work /= code_digest(("motion", "simulate"))[:12]
-    seen, unseen = _corpus(work, max(scenes, 2 * batch * sum(RENDERED.values())), seed, progress)
+    train_set, val_set = _corpus(work, max(scenes, 2 * batch * sum(RENDERED.values())), seed, progress)
     folder = work / f"run-{seed}-{scenes}-{steps}-{batch}-{code_digest(('networks', 'training'))[:12]}"
 
-    def learn(lesson: Lesson, pools: Sequence[Pool], steps: int, name: str) -> None:
-        groups, unseen_groups = (Groups({pool: takes[pool.kind] for pool in pools}, LABELS) for takes in (seen, unseen))
-        checks = min(len(unseen[pool.kind]) // pool.size for pool in pools)
-        fit(lesson, groups, steps, STEPS_IN_A_ROUND, unseen_groups, checks, folder / name, progress)
+    def learn(task: Task, pools: Sequence[Pool], steps: int, name: str) -> None:
+        groups, val_groups = (
+            Groups({pool: takes[pool.kind] for pool in pools}, LABELS) for takes in (train_set, val_set)
+        )
+        checks = min(len(val_set[pool.kind]) // pool.size for pool in pools)
+        fit(task, groups, steps, STEPS_IN_A_ROUND, val_groups, checks, folder / name, progress)
 
     torch.manual_seed(seed)
-    lesson = BuiltInLesson(LABELS, steps)
-    learn(lesson, [*_pools(RENDERED, batch), *_pools(TRACED, batch, traced=True)], steps, "models")
+    task = MotionTask(LABELS, steps)
+    learn(task, [*_pools(RENDERED, batch), *_pools(TRACED, batch, traced=True)], steps, "models")
     segmenter_steps, pretrained_steps, loosening_steps = (math.ceil(steps * share) for share in LATER_SHARES)
-    segmenter = SegmenterTask(_rounded(lesson.encoder), segmenter_steps)
+    segmenter = SegmenterTask(_rounded(task.encoder), segmenter_steps)
     learn(segmenter, _pools(SEGMENTER, batch), segmenter_steps, "segmenter")
 
-    commands, shapes = (cast(GestureHead, lesson.heads[name]) for name in ("commands", "shapes"))
-    some = {kind: takes[:MOST_FOR_A_HEAD] for kind, takes in seen.items()}
-    trainer = HeadTrainer(lesson.encoder, encoded(lesson.encoder, some[EVERYDAY, False]), batch, folder, progress)
+    commands, shapes = (cast(GestureHead, task.heads[name]) for name in ("commands", "shapes"))
+    some = {kind: takes[:MOST_FOR_A_HEAD] for kind, takes in train_set.items()}
+    trainer = HeadTrainer(task.encoder, encoded(task.encoder, some[EVERYDAY, False]), batch, folder, progress)
     invented = some[INVENTED, False]
     # The pretrained head sees fewer scenes of the built-in gestures, so as not to favour them.
-    known = [take for name in VOCABULARIES for take in seen[name, False][: len(invented) // 2]]
+    known = [take for name in VOCABULARIES for take in train_set[name, False][: len(invented) // 2]]
     pretrained = pretrain_head(trainer, shapes, invented + known, some[INVENTED, True], pretrained_steps)
     write_assets(out, Assets(segmenter.segmenter, pretrained, list(trainer.everyday)), [commands, shapes])
-    write_stroke_graphs(out, lesson.encoder, read_assets(out))
+    write_stroke_graphs(out, task.encoder, read_assets(out))
 
     for name, config in LOOSELY.items():
-        head = cast(GestureHead, lesson.heads[name])
+        head = cast(GestureHead, task.heads[name])
         rendered, traced = (numbered(some[name, traced], LABELS[name]) for traced in (False, True))
         trainer.train(name, head, head, (rendered, traced), loosening_steps, config)
-    save_models(lesson, out)
+    save_models(task, out)
 
 
 def _rounded[Network: torch.nn.Module](network: Network) -> Network:
@@ -105,7 +107,7 @@ def _pools(sizes: Mapping[str, int], times: int = 1, traced: bool = False) -> li
     return [Pool(subject, size * times, traced) for subject, size in sizes.items()]
 
 
-def _corpus(work: Path, scenes: int, seed: int, progress: Progress) -> tuple[Takes, Takes]:
+def _corpus(work: Path, scenes: int, seed: int, progress: Progress) -> tuple[SceneSequences, SceneSequences]:
     """The takes to train on, and the first shard of each kind, which is only for checking."""
     batches = math.ceil(scenes / sum(RENDERED.values()))
     per_shard = max(math.ceil(batches / SHARDS), min(batches, 20))
@@ -119,18 +121,18 @@ def _corpus(work: Path, scenes: int, seed: int, progress: Progress) -> tuple[Tak
     every = [shard for each in shards.values() for shard in each]
     for done, _ in enumerate(in_processes(Shard.write, every), 1):
         progress("Rendering", done, len(every), "")
-    seen = {kind: [take for shard in each[1:] for take in shard.read()] for kind, each in shards.items()}
-    return seen, {kind: list(each[0].read()) for kind, each in shards.items()}
+    train_set = {kind: [take for shard in each[1:] for take in shard.read()] for kind, each in shards.items()}
+    return train_set, {kind: list(each[0].read()) for kind, each in shards.items()}
 
 
-def save_models(lesson: BuiltInLesson, out: Path) -> None:
-    _rounded(lesson.heads)
+def save_models(task: MotionTask, out: Path) -> None:
+    _rounded(task.heads)
     for name, (_, *gestures) in LABELS.items():
         recogniser = Recogniser(gestures)
-        recogniser.head = cast(GestureHead, lesson.heads[name])
+        recogniser.head = cast(GestureHead, task.heads[name])
         write_stream_model(
             out / (MOTION.name if name == "commands" else f"{name}{SUFFIX}"),
-            StreamStep(lesson.encoder, recogniser),
+            StreamStep(task.encoder, recogniser),
             dict.fromkeys(gestures, THRESHOLD) | (COMMAND_THRESHOLDS if name == "commands" else {}),
             [gesture.label for gesture in vocabulary(name) if gesture.cycles],
             {gesture.label: gesture.ways for gesture in vocabulary(name) if gesture.ways},

@@ -10,7 +10,7 @@ from pathlib import Path
 from handflow.datasets.cache import TRAINING_CODE, cache_folder, code_digest, key_of
 from handflow.errors import HandflowError
 from handflow.files import is_locked, lock_on
-from handflow.training.team import Team
+from handflow.training.distributed import DistributedContext
 
 KEPT_SECONDS = 30 * 24 * 3600
 _LOCK = ".lock"
@@ -35,7 +35,7 @@ def run_folder(*identity: object) -> Iterator[Path]:
         with suppress(OSError):  # Another run may be removing it.
             if old.stat().st_mtime < time.time() - KEPT_SECONDS and not is_locked(old / _LOCK):
                 shutil.rmtree(old)
-    if not Team().leads:
+    if not DistributedContext().is_main:
         yield folder
         return
     if is_locked(folder / _LOCK):

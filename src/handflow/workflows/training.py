@@ -21,8 +21,8 @@ from handflow.simulate.given_paths import read_paths
 from handflow.teaching.movements import Examples, needs_appearance
 from handflow.terms import MOST_GESTURES, NONE, Architecture, Progress, RecipeName, Spellings
 from handflow.training.config import TrainConfig
-from handflow.training.job import Job, Outcome
-from handflow.training.team import Team
+from handflow.training.distributed import DistributedContext
+from handflow.training.run import Outcome, TrainRun
 from handflow.workflows.runs import run_folder
 from handflow.workflows.teaching import joined, teach
 
@@ -68,13 +68,13 @@ def train(
     check_writable(out)
     recipe = paper_recipe(config)
     dataset = read_dataset(data, folder_fps) if isinstance(data, Path) else data
-    seen, unseen = (
+    train_set, val_set = (
         for_learning(dataset.clips, config.seed, bool(recipe and recipe.needs_validation)) if dataset else ([], [])
     )
-    if dataset and dataset.clips and not seen:
+    if dataset and dataset.clips and not train_set:
         raise HandflowError(f"{dataset.path}: has no clips to train on, only a val or test split")
-    trained = train_on(seen, unseen, out, with_sketches(config, dataset) if dataset else config, progress)
-    Team().part()
+    trained = train_on(train_set, val_set, out, with_sketches(config, dataset) if dataset else config, progress)
+    DistributedContext().part()
     trained.outcome.notes.extend(
         f"{folder} holds no clips, and was left out." for folder in (dataset.empty if dataset else ())
     )
@@ -86,51 +86,51 @@ def with_sketches(config: TrainConfig, dataset: Dataset) -> TrainConfig:
 
 
 def train_on(
-    seen: Sequence[Clip], unseen: Sequence[Clip], out: Path, config: TrainConfig, progress: Progress
+    train_set: Sequence[Clip], val_set: Sequence[Clip], out: Path, config: TrainConfig, progress: Progress
 ) -> Trained:
     """Goes on from where an earlier run with the same clips, config and `out` was stopped."""
     base, recipe = read_usable(config.base) if config.base else None, paper_recipe(config)
     spell = Spellings((NONE, *(base.labels if base else ())))
-    seen, unseen = ([_respelt(clip, spell) for clip in clips] for clips in (seen, unseen))
+    train_set, val_set = ([_respelt(clip, spell) for clip in clips] for clips in (train_set, val_set))
     sketches: dict[str, list[Floats]] = {}
     files = dict.fromkeys(config.paths) | {path: path.parent.name for path in config.class_sketches}
     for sketch in (sketch for path, label in files.items() for sketch in read_paths(path, label)):
         sketches.setdefault(spell(sketch.label), []).append(sketch.points)
-    _labels(seen, sketches, base)
-    team = Team()
-    checked, faults = _checked([*seen, *unseen], team, progress)
+    _labels(train_set, sketches, base)
+    distributed = DistributedContext()
+    checked, faults = _checked([*train_set, *val_set], distributed, progress)
     if faults and not config.skip_unreadable:
         advice = f"{len(faults)} unreadable; remove them, or add --skip-unreadable"
         raise HandflowError(*faults[:MOST_FAULTS_NAMED], advice)
-    learnt = [checked[clip] for clip in seen if clip in checked]
+    learnt = [checked[clip] for clip in train_set if clip in checked]
     labels = _labels([each.clip for each in learnt], sketches, base)
     skipped = [f"Skipped {fault}" for fault in faults[:MOST_FAULTS_NAMED]]
-    held = [checked[clip] for clip in unseen if clip in checked and clip.label in labels]
+    held = [checked[clip] for clip in val_set if clip in checked and clip.label in labels]
     examples = Examples(learnt, sketches, config.view)
     is_large = len(learnt) >= FINE_TUNING_CLIPS and not (sketches or any(each.clip.is_photo for each in learnt))
     if not (recipe or (is_large if config.fine_tune is None else config.fine_tune)):
-        notes = teach(examples, base, config, out, progress) if team.leads else []
-        team.gather(None)  # Nobody leaves before the model is written.
+        notes = teach(examples, base, config, out, progress) if distributed.is_main else []
+        distributed.gather(None)  # Nobody leaves before the model is written.
         notes += ["--steps was not used, since a few clips need no training."] * bool(config.steps)
         return Trained(labels[1:], len(learnt), Outcome(0, [], notes + skipped), None)
     if sketches:
         raise HandflowError("--fine-tune takes clips alone; add the sketches afterwards, with --from")
     need("train")
     with run_folder(out.resolve(), config, fingerprint(learnt), fingerprint(held)) as folder:
-        job = Job(labels, learnt, held, config, folder, progress, team)
+        run = TrainRun(labels, learnt, held, config, folder, progress, distributed)
         if recipe:
             from handflow.papers.train import train_paper
 
-            outcome = train_paper(job, config.architecture, recipe, out)
+            outcome = train_paper(run, config.architecture, recipe, out)
         else:
             from handflow.training.heads.fine_tuning import fine_tune
 
             by_appearance = needs_appearance(examples, progress) if config.appearance is None else config.appearance
-            outcome = fine_tune(job, by_appearance, head := folder / f"head{SUFFIX}" if base else out)
-            if base and team.leads:
+            outcome = fine_tune(run, by_appearance, head := folder / f"head{SUFFIX}" if base else out)
+            if base and distributed.is_main:
                 joined([read_model_file(head), *base.models]).write(out)
-        team.gather(None)
-        if team.leads:
+        distributed.gather(None)
+        if distributed.is_main:
             from handflow.training.loop import forget_checkpoints
 
             forget_checkpoints(folder)
@@ -167,7 +167,9 @@ def _labels(clips: Sequence[Clip], sketches: dict[str, list[Floats]], base: Mode
     return [NONE, *gestures]
 
 
-def _checked(clips: list[Clip], team: Team, progress: Progress) -> tuple[dict[Clip, Checked], list[str]]:
-    shares = team.gather(check(team.share(clips), progress))
+def _checked(
+    clips: list[Clip], distributed: DistributedContext, progress: Progress
+) -> tuple[dict[Clip, Checked], list[str]]:
+    shares = distributed.gather(check(distributed.share(clips), progress))
     readable = {each.clip: each for share, _ in shares for each in share}
     return readable, list(dict.fromkeys(fault for _, faults in shares for fault in faults))

@@ -58,7 +58,7 @@ def repeat(times: Value) -> Iterator[Tensor]:
 
 
 def call(network: bytes, *inputs: Tensor) -> list[Tensor]:
-    """Copies in a graph that has no branches of its own, as vetting has made sure."""
+    """Copies in a graph that has no branches of its own, as validation has made sure."""
     graph, scope = onnx.load_from_string(network).graph, current()
     prefix, names = scope.new_name(), {"": ""}
     for wanted, given in zip(graph.input, inputs, strict=True):

@@ -20,7 +20,7 @@ REACH_PALMS, REACHING_SECONDS = 2.6, 0.5
 WORKING_PIXELS = 400 * 300  # Frames are halved until they are no larger. The closest zoom then loses little.
 
 
-class HandFollower:
+class TrackingSession:
     """Follows the hands in one video."""
 
     def __init__(self, detector: Graph) -> None:

@@ -12,10 +12,10 @@ import numpy as np
 from handflow.arrays import Floats
 from handflow.motion.flicker import Flicker
 from handflow.motion.pictures import small_grey, working_size
-from handflow.runtime.followers import Reading, StepFollower
-from handflow.runtime.hands.following import HandFollower
+from handflow.runtime.hands.following import TrackingSession
 from handflow.runtime.hands.readers import HandScores, MovementReader
 from handflow.runtime.hands.tracks import Track
+from handflow.runtime.steps import Reading, StepSession
 from handflow.video.frame import Frame
 
 DOUBT, CERTAINTY = -2.5, 5.0  # The range of each one's log odds. Without a floor, either could veto the other.
@@ -30,14 +30,14 @@ def log_odds(scores: Floats) -> Floats:
 
 
 class FusedReader:
-    def __init__(self, head: MovementReader, motion: StepFollower) -> None:
+    def __init__(self, head: MovementReader, motion: StepSession) -> None:
         self._head, self._motion, self._flicker = head, motion, Flicker()
         self._seconds = -math.inf
         self._seen: Floats | float = DOUBT
         self._timing: Reading | None = None
         self._followed: dict[Track, tuple[Floats | float, float]] = {}  # Each track's log odds, and its travel.
 
-    def read(self, follower: HandFollower, frame: Frame | None) -> Iterator[HandScores]:
+    def read(self, follower: TrackingSession, frame: Frame | None) -> Iterator[HandScores]:
         # The tracker's own step has a ceiling, and scores must fade across a break in the video too.
         elapsed, self._seconds = follower.tracker.seconds - self._seconds, follower.tracker.seconds
         self._seen = np.maximum(self._seen - FADING_A_SECOND * elapsed, DOUBT)
@@ -64,6 +64,6 @@ class FusedReader:
                 start, end = (self._timing.seconds - np.maximum(self._timing.timing, 0)).tolist()
             yield HandScores(read.track, np.append(1, row) / (1 + row.sum()), start, end)
 
-    def _read_motion(self, follower: HandFollower) -> Reading | None:
+    def _read_motion(self, follower: TrackingSession) -> Reading | None:
         picture = self._flicker.removed(small_grey(follower.picture, working_size(follower.aspect)))
         return self._motion.read(Frame(follower.tracker.seconds, picture.view))

@@ -13,7 +13,7 @@ from handflow.arrays import Floats, Image
 from handflow.runtime.graph import Graph
 from handflow.runtime.hands import tracks
 from handflow.runtime.hands.detections import CROP_PALMS, CROP_PIXELS
-from handflow.runtime.hands.following import HandFollower
+from handflow.runtime.hands.following import TrackingSession
 from handflow.runtime.hands.tracks import Track
 from handflow.terms import View
 from handflow.video.frame import Frame
@@ -32,7 +32,7 @@ class HandScores(NamedTuple):
 
 
 class Reader(Protocol):
-    def read(self, follower: HandFollower, frame: Frame | None) -> Iterator[HandScores]:
+    def read(self, follower: TrackingSession, frame: Frame | None) -> Iterator[HandScores]:
         """After each of the follower's steps. There is no frame once the video is over."""
         ...
 
@@ -41,7 +41,7 @@ class MovementReader:
     def __init__(self, head: Graph, view: View) -> None:
         self._head, self._view, self._state = head, view, head.zeros("state")
 
-    def read(self, follower: HandFollower, frame: Frame | None) -> Iterator[HandScores]:
+    def read(self, follower: TrackingSession, frame: Frame | None) -> Iterator[HandScores]:
         tracker = follower.tracker
         if not any(tracker.slots):
             return
@@ -90,7 +90,7 @@ class PoseReader:
         self._classifier = classifier
         self._looks: dict[Track, deque[tuple[float, complex, Look]]] = {}
 
-    def read(self, follower: HandFollower, frame: Frame | None) -> Iterator[HandScores]:
+    def read(self, follower: TrackingSession, frame: Frame | None) -> Iterator[HandScores]:
         seconds = follower.tracker.seconds
         self._looks = {track: self._looks.get(track, deque(maxlen=LOOKS)) for track in follower.tracker.tracks}
         for track, looks in self._looks.items():

@@ -8,17 +8,17 @@ import numpy as np
 from handflow.arrays import Floats, Image
 from handflow.motion.inputs import SHORTEST_STEP_SECONDS
 from handflow.runtime.events import Event, Hand
-from handflow.runtime.followers import StepFollower
 from handflow.runtime.graph import Graph, OpenGraph
 from handflow.runtime.hands.decoding import EventDecoder
 from handflow.runtime.hands.detections import CANDIDATES, COLUMNS, HEIGHT, MOST_HANDS, WIDTH
-from handflow.runtime.hands.following import HandFollower
+from handflow.runtime.hands.following import TrackingSession
 from handflow.runtime.hands.fusion import FusedReader
 from handflow.runtime.hands.photos import hands_in
 from handflow.runtime.hands.readers import HandScores, MovementReader, PoseReader, Reader, look_at
 from handflow.runtime.hands.tracks import OBSERVED, Track
 from handflow.runtime.model_file import Manifest, ModelFile
 from handflow.runtime.runners import StepRunner, check_scores
+from handflow.runtime.steps import StepSession
 from handflow.terms import View
 from handflow.video.frame import Frame
 
@@ -63,7 +63,7 @@ class HandModel:
 
     def reader(self, view: View) -> Reader:
         if self._head and self._motion:
-            motion = StepFollower({"step": self._motion}, view.reverses_sides)
+            motion = StepSession({"step": self._motion}, view.reverses_sides)
             return FusedReader(MovementReader(self._head, view), motion)
         if self._head:
             return MovementReader(self._head, view)
@@ -90,7 +90,7 @@ class _Recogniser:
 class HandSession:
     def __init__(self, detector: Graph, models: Mapping[HandModel, Mapping[str, float]], view: View) -> None:
         """Each model comes with the thresholds of the labels that it may fire."""
-        self._follower, self._first_seconds = HandFollower(detector), 0.0
+        self._follower, self._first_seconds = TrackingSession(detector), 0.0
         self._recognisers = [
             _Recogniser(
                 model.manifest,

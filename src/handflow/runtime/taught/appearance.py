@@ -11,7 +11,7 @@ from handflow.arrays import Floats, unit
 from handflow.motion.inputs import Motion
 from handflow.motion.looks import Looker
 from handflow.runtime.graph import Graph
-from handflow.runtime.hands.following import HandFollower
+from handflow.runtime.hands.following import TrackingSession
 from handflow.runtime.hands.readers import look_at
 from handflow.video.frame import Frame
 
@@ -37,7 +37,7 @@ class HandDescriber(Describer):
 
     def __init__(self, detector: Graph, classifier: Graph, mirrored: bool) -> None:
         super().__init__(*classifier.output_shapes["shape"])
-        self._follower, self._classifier, self._mirrored = HandFollower(detector), classifier, mirrored
+        self._follower, self._classifier, self._mirrored = TrackingSession(detector), classifier, mirrored
         self._seconds = -math.inf
 
     def take(self, frame: Frame, motion: Motion) -> None:

@@ -10,10 +10,10 @@ import numpy as np
 from handflow.arrays import Floats
 from handflow.motion.inputs import INPUTS_NAME, SHORTEST_STEP_SECONDS, Motion, MotionReader
 from handflow.runtime.events import Event
-from handflow.runtime.followers import StepFollower
 from handflow.runtime.graph import Graph, OpenGraph
 from handflow.runtime.model_file import ModelFile
 from handflow.runtime.runners import trial_frames
+from handflow.runtime.steps import StepSession
 from handflow.runtime.taught.appearance import describer_for
 from handflow.runtime.taught.strokes import Stroke, StrokeDetector
 from handflow.runtime.taught.templates import LEAST_MERIT, Templates
@@ -40,7 +40,7 @@ class StrokeReader:
     """Frames become strokes. Teaching and recognition both use this copy."""
 
     def __init__(self, graphs: Mapping[str, Graph], flip: bool, other_hand: bool = False) -> None:
-        self._motion, self._encoder = MotionReader(flip), StepFollower({"step": graphs["step"]}, flip)
+        self._motion, self._encoder = MotionReader(flip), StepSession({"step": graphs["step"]}, flip)
         self._describer = describer_for(graphs, flip, other_hand)
         self.detector, self.hand = StrokeDetector(graphs["segmenter"]), np.zeros(3)
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from handflow.arrays import Floats
 from handflow.motion.paths import PRESENCE, TRACK, drawn_path
-from handflow.runtime.followers import Reading
 from handflow.runtime.graph import Graph
+from handflow.runtime.steps import Reading
 
 CHECK_SECONDS = 0.19  # Between runs of the segmenter.
 # A stroke is judged while its end is between these ages. One that runs on into lowering the hand is clear only later.

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from handflow.arrays import Floats, Image
-from handflow.simulate.chance import Chance
+from handflow.simulate.rng import Rng
 
 # Every portrait is aligned to this: left, top, width and height, in metres from the middle of the shoulders.
 PORTRAIT_AREA = (-0.2, -0.38, 0.4, 0.48)
@@ -57,12 +57,12 @@ class Photos:
     def read(self, name: str) -> Image:
         return _read((self.labels if name.startswith("home/") else self.folder) / name)
 
-    def portrait(self, chance: Chance) -> Portrait:
-        while not self.marks[name := chance.pick(self.named("faces"))]["faces"]:
+    def portrait(self, rng: Rng) -> Portrait:
+        while not self.marks[name := rng.pick(self.named("faces"))]["faces"]:
             pass
         right_eye, left_eye, _, mouth, *_ = np.array(self.marks[name]["faces"][0]) @ (1, 1j)
         eyes = (right_eye + left_eye) / 2
-        size = (abs(mouth - eyes) + 1.1 * abs(left_eye - right_eye)) / 2 * chance.uniform(0.92, 1.1)
+        size = (abs(mouth - eyes) + 1.1 * abs(left_eye - right_eye)) / 2 * rng.uniform(0.92, 1.1)
         turn = EYES_TO_MOUTH * PIXELS_A_METRE / size * abs(left_eye - right_eye) / (left_eye - right_eye)
         shift = complex(*_portrait_pixel(0, EYES_Y)) - turn * eyes
         matrix = np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]])
@@ -70,47 +70,47 @@ class Photos:
         shape = _portrait_pixel(PORTRAIT_AREA[0] + PORTRAIT_AREA[2], PORTRAIT_AREA[1] + PORTRAIT_AREA[3])
         rgb = cv2.warpAffine(self.read(name), matrix, shape, borderMode=cv2.BORDER_REPLICATE)
         rgba = np.dstack([rgb, cv2.warpAffine(mask, matrix, shape)])
-        return Portrait(np.ascontiguousarray(rgba[:, :: chance.sign()]))
+        return Portrait(np.ascontiguousarray(rgba[:, :: rng.sign()]))
 
-    def scenery(self, chance: Chance) -> Image:
+    def scenery(self, rng: Rng) -> Image:
         """A picture with no hand in it."""
-        match chance.weighted({"room": 5, "photo": 3, "drawn": 2}):
+        match rng.weighted({"room": 5, "photo": 3, "drawn": 2}):
             case "room":
-                panorama = self.read(chance.pick(self.named("rooms")))
-                height = int(len(panorama) * chance.uniform(0.25, 0.55))
-                top = int((len(panorama) - height) * chance.uniform(0.25, 0.7))
-                columns = chance.integers(panorama.shape[1]) + np.arange(int(1.5 * height))
+                panorama = self.read(rng.pick(self.named("rooms")))
+                height = int(len(panorama) * rng.uniform(0.25, 0.55))
+                top = int((len(panorama) - height) * rng.uniform(0.25, 0.7))
+                columns = rng.integers(panorama.shape[1]) + np.arange(int(1.5 * height))
                 return panorama[top : top + height].take(columns, axis=1, mode="wrap")
             case "photo":
-                return self.read(chance.pick(self.without_hands))
-        return clutter(chance)
+                return self.read(rng.pick(self.without_hands))
+        return clutter(rng)
 
 
-def any_colour(chance: Chance) -> Floats:
-    colour: Floats = np.clip(chance.uniform(0.04, 0.95) * (1 + chance.normal(0, chance.scale(0.03, 0.6), 3)), 0.02, 1)
+def any_colour(rng: Rng) -> Floats:
+    colour: Floats = np.clip(rng.uniform(0.04, 0.95) * (1 + rng.normal(0, rng.scale(0.03, 0.6), 3)), 0.02, 1)
     return colour
 
 
-def clutter(chance: Chance) -> Image:
+def clutter(rng: Rng) -> Image:
     """A wall with furniture, frames and stripes, some of them the colour of skin."""
-    picture = cv2.resize(any_colour(chance) ** 0.6 * chance.uniform(170, 255, (3, 3, 1)), (384, 256)).astype(np.uint8)
-    for _ in range(int(chance.scale(1, 90))):
-        wooden = np.array([1, 0.74, 0.56]) * chance.uniform(0.3, 1)
-        colour = (255 * (wooden if chance.odds(0.25) else any_colour(chance))).tolist()
-        corner, size = chance.integers(-20, (384, 256)), np.array([chance.scale(3, 170), chance.scale(3, 170)], int)
-        if chance.odds(0.25):
-            cv2.ellipse(picture, corner.tolist(), (size // 3).tolist(), chance.uniform(0, 180), 0, 360, colour, -1)
+    picture = cv2.resize(any_colour(rng) ** 0.6 * rng.uniform(170, 255, (3, 3, 1)), (384, 256)).astype(np.uint8)
+    for _ in range(int(rng.scale(1, 90))):
+        wooden = np.array([1, 0.74, 0.56]) * rng.uniform(0.3, 1)
+        colour = (255 * (wooden if rng.odds(0.25) else any_colour(rng))).tolist()
+        corner, size = rng.integers(-20, (384, 256)), np.array([rng.scale(3, 170), rng.scale(3, 170)], int)
+        if rng.odds(0.25):
+            cv2.ellipse(picture, corner.tolist(), (size // 3).tolist(), rng.uniform(0, 180), 0, 360, colour, -1)
             continue
-        for _ in range(chance.integers(3, 12) if size.min() < 10 and chance.odds(0.5) else 1):
-            cv2.rectangle(picture, corner.tolist(), (corner + size).tolist(), colour, chance.pick((-1, -1, 2)))
+        for _ in range(rng.integers(3, 12) if size.min() < 10 and rng.odds(0.5) else 1):
+            cv2.rectangle(picture, corner.tolist(), (corner + size).tolist(), colour, rng.pick((-1, -1, 2)))
             corner[size.argmin()] += 2 * size.min()
     softened: Image = cv2.GaussianBlur(picture, (0, 0), 0.7)
     return softened
 
 
-def drawn_portrait(chance: Chance) -> Portrait:
-    skin = np.array([235, 180, 150]) * chance.uniform(0.45, 1)
-    hair = np.array([90, 62, 40]) * chance.uniform(0.2, 1.2)
+def drawn_portrait(rng: Rng) -> Portrait:
+    skin = np.array([235, 180, 150]) * rng.uniform(0.45, 1)
+    hair = np.array([90, 62, 40]) * rng.uniform(0.2, 1.2)
     width, height = _portrait_pixel(PORTRAIT_AREA[0] + PORTRAIT_AREA[2], PORTRAIT_AREA[1] + PORTRAIT_AREA[3])
     rgba = np.zeros((height, width, 4), np.uint8)
     features: list[tuple[float, float, float, float, Floats]] = [

@@ -7,11 +7,11 @@ import numpy as np
 from handflow.arrays import Floats, unit
 from handflow.simulate.actor import CURL, ELBOW, hand_pose
 from handflow.simulate.camera import Shot
-from handflow.simulate.chance import Chance
 from handflow.simulate.rigged.scene import RiggedScene
 from handflow.simulate.rigged.skeleton import HandShape
 from handflow.simulate.rigged.staging import RiggedStage
 from handflow.simulate.rigged.swipes import AHEAD, STIFFNESS, UP
+from handflow.simulate.rng import Rng
 from handflow.terms import NONE, POSES
 
 # The range of each finger's curl, by letter.
@@ -64,48 +64,48 @@ class _Sequence(HandShape):
         return rows[:, :5], rows[:, 5]
 
 
-def poses_scene(count: int, chance: Chance) -> tuple[RiggedScene, list[str]]:
+def poses_scene(count: int, rng: Rng) -> tuple[RiggedScene, list[str]]:
     """The acting hand shows the first label at one second, the next at two, and so on."""
-    stage = RiggedStage(chance.weighted({Shot.CLOSE: 2, Shot.MEDIUM: 4, Shot.FAR: 1}), chance)
+    stage = RiggedStage(rng.weighted({Shot.CLOSE: 2, Shot.MEDIUM: 4, Shot.FAR: 1}), rng)
     side, rows = stage.actor.side, []
-    labels = [NONE if chance.odds(0.28) else chance.pick(POSES) for _ in range(count)]
+    labels = [NONE if rng.odds(0.28) else rng.pick(POSES) for _ in range(count)]
     for row, label in enumerate(labels):
-        curls = [chance.uniform(*_CURLS[letter]) for letter in _SHAPES.get(label) or chance.pick(_UNKNOWN)]
-        is_spread = label == "victory" or (label == NONE and chance.odds(0.4))
-        rows.append([*curls, chance.uniform(0.9, 2.4) if is_spread else chance.uniform(0, 1.16) ** 2])
-        aim, roll = _held(label, side, chance)
-        tip = *chance.normal((side * 0.2, -0.05), (0.12, 0.14)), min(chance.uniform(0.2, 0.42), stage.distance - 0.2)
-        if label == "call" and chance.odds(0.3):  # At the ear.
-            tip = side * chance.uniform(0.06, 0.14), chance.uniform(-0.22, -0.14), chance.uniform(0.12, 0.2)
+        curls = [rng.uniform(*_CURLS[letter]) for letter in _SHAPES.get(label) or rng.pick(_UNKNOWN)]
+        is_spread = label == "victory" or (label == NONE and rng.odds(0.4))
+        rows.append([*curls, rng.uniform(0.9, 2.4) if is_spread else rng.uniform(0, 1.16) ** 2])
+        aim, roll = _held(label, side, rng)
+        tip = *rng.normal((side * 0.2, -0.05), (0.12, 0.14)), min(rng.uniform(0.2, 0.42), stage.distance - 0.2)
+        if label == "call" and rng.odds(0.3):  # At the ear.
+            tip = side * rng.uniform(0.06, 0.14), rng.uniform(-0.22, -0.14), rng.uniform(0.12, 0.2)
         pose = hand_pose(side, tip, STIFFNESS * aim, roll=roll)
-        pose[CURL], pose[ELBOW] = row, (side * chance.uniform(0.2, 0.55), chance.uniform(0.15, 0.45), 0.1)
+        pose[CURL], pose[ELBOW] = row, (side * rng.uniform(0.2, 0.55), rng.uniform(0.15, 0.45), 0.1)
         if label == "thumb_down":
-            pose[ELBOW] = side * 0.6, chance.uniform(-0.15, 0.25), 0.1
+            pose[ELBOW] = side * 0.6, rng.uniform(-0.15, 0.25), 0.1
         stage.actor.hands[side].move(pose, 0.7)
         stage.actor.hands[side].wait(0.3 + 0.1 * (row == 0))
-    usual = HandShape.any(chance)
+    usual = HandShape.any(rng)
     shape = _Sequence(usual.leading, usual.offsets, 0, usual.knuckle_bias, usual.palm_metres, np.array(rows))
     return stage.rigged(0.05, shape), labels
 
 
-def _held(label: str, side: int, chance: Chance) -> tuple[Floats, float]:
+def _held(label: str, side: int, rng: Rng) -> tuple[Floats, float]:
     """Where the hand points, and its roll."""
     inwards = np.array([-side, 0, 0])
-    level = unit(inwards * chance.uniform(-0.3, 1.6) + AHEAD * chance.uniform(0.05, 1))
+    level = unit(inwards * rng.uniform(-0.3, 1.6) + AHEAD * rng.uniform(0.05, 1))
     match label:
         case "thumb_up":
-            return unit(level + UP * chance.normal(0.25, 0.3)), chance.normal(1.57, 0.25)
+            return unit(level + UP * rng.normal(0.25, 0.3)), rng.normal(1.57, 0.25)
         case "thumb_down":
-            return unit(level + UP * chance.normal(-0.1, 0.3)), chance.normal(-1.5, 0.3)
-        case "call" if chance.odds(0.75):
-            across = inwards + AHEAD * chance.normal(0.2, 0.35)
-            return unit(across + UP * chance.uniform(-0.3, 1.3)), chance.normal(1.7, 0.45)
-    upright = unit(UP + inwards * chance.normal(0.05, 0.27) + AHEAD * chance.normal(0.2, 0.28))
-    if label == NONE and chance.odds(0.3):
-        return unit(chance.normal(0, 1, 3) + AHEAD), chance.normal(0.8, 1)
-    if label in ("victory", "point", "call", "love_you", "fist", NONE) and chance.odds(0.2):  # The back is shown.
-        return upright, chance.normal(2.8, 0.35)
-    return upright, chance.normal(*{"ok": (0.65, 0.4), "open_palm": (0.05, 0.33)}.get(label, (0.2, 0.45)))
+            return unit(level + UP * rng.normal(-0.1, 0.3)), rng.normal(-1.5, 0.3)
+        case "call" if rng.odds(0.75):
+            across = inwards + AHEAD * rng.normal(0.2, 0.35)
+            return unit(across + UP * rng.uniform(-0.3, 1.3)), rng.normal(1.7, 0.45)
+    upright = unit(UP + inwards * rng.normal(0.05, 0.27) + AHEAD * rng.normal(0.2, 0.28))
+    if label == NONE and rng.odds(0.3):
+        return unit(rng.normal(0, 1, 3) + AHEAD), rng.normal(0.8, 1)
+    if label in ("victory", "point", "call", "love_you", "fist", NONE) and rng.odds(0.2):  # The back is shown.
+        return upright, rng.normal(2.8, 0.35)
+    return upright, rng.normal(*{"ok": (0.65, 0.4), "open_palm": (0.05, 0.33)}.get(label, (0.2, 0.45)))
 
 
 def is_legible(label: str, landmarks: Floats) -> bool:

@@ -60,19 +60,19 @@ class Renderer:
 
     def render(self, scene: RiggedScene, shots: Shots, harsh: bool = True, outfit: Uniforms | None = None) -> Image:
         """Frames x height x width x 4: RGB, and how much of each pixel is hand. `outfit` overrides what is worn."""
-        chance, camera = scene.chance(0), scene.camera
+        rng, camera = scene.rng(0), scene.camera
         frame_of, times, views, shares = _instants(scene, shots)
         skeletons = [person.at(times) for person in scene.people]
-        looks = [Appearance.any(p.actor, p.shapes[1], scene.seconds, self._photos, chance) for p in scene.people]
-        cards = furnish(camera, scene.seconds, self._photos, harsh, chance)
+        looks = [Appearance.any(p.actor, p.shapes[1], scene.seconds, self._photos, rng) for p in scene.people]
+        cards = furnish(camera, scene.seconds, self._photos, harsh, rng)
         holding = np.stack([arm.holding for each in skeletons for arm in each.arms.values()], axis=1)
         if holding.any():
             cards += _held(scene.hands(skeletons), holding, cards[0].picture, scene)
-        light = any_light(-scene.away, chance)
+        light = any_light(-scene.away, rng)
         optics = {"eye": camera.position, "lens": (camera.focal, *camera.shift, scene.away)}
         _set(self._portrait, optics)
         _set(self._body, light | optics | {"arms_only": scene.first_person})
-        darkness = {"shadow": chance.uniform(0, 0.5) * chance.odds(0.7), "occlusion": chance.uniform(0.15, 0.7)}
+        darkness = {"shadow": rng.uniform(0, 0.5) * rng.odds(0.7), "occlusion": rng.uniform(0.15, 0.7)}
         metre = camera.focal / shots.windows[:, 2:3] * (shots.height / shots.width, 1)
         _set(self._expose, darkness | {"key": light["key"] * (1, 1, -scene.away)})
         skinning = []
@@ -202,15 +202,15 @@ def _placings(card: Card, times: Floats) -> tuple[Floats, list[float]]:
 
 def _held(hands: Hands, holding: Floats, picture: Image, scene: RiggedScene) -> list[Card]:
     """A cup, a phone or a bottle, between the palm and the fingers."""
-    cards, chance = [], scene.chance(1)
+    cards, rng = [], scene.rng(1)
     for hand in np.flatnonzero(holding.any(axis=0)):
         thumb, along, out = hands.axes[:, hand].transpose(1, 0, 2)
-        grip = 0.45 * along + 0.35 * out + chance.uniform(0, 0.4) * thumb
+        grip = 0.45 * along + 0.35 * out + rng.uniform(0, 0.4) * thumb
         middle = hands.centre[:, hand] + grip[:, :2] * hands.size[:, hand, None] + 9 * ~holding[:, hand, None]
         place = np.column_stack([middle, np.arctan2(thumb[:, 1], thumb[:, 0]), hands.depth[:, hand] + 0.1 * grip[:, 2]])
-        size = np.median(hands.size[:, hand]) * chance.uniform((0.45, 0.25), (1.1, 0.45))
-        part = fixed(*chance.random(2), *[chance.scale(0.01, 0.2)] * 2)
-        cards.append(Card(picture, size, lambda _, rows=place: rows, part, any_colour(chance) * 1.7, 0.8))  # type: ignore[misc]
+        size = np.median(hands.size[:, hand]) * rng.uniform((0.45, 0.25), (1.1, 0.45))
+        part = fixed(*rng.random(2), *[rng.scale(0.01, 0.2)] * 2)
+        cards.append(Card(picture, size, lambda _, rows=place: rows, part, any_colour(rng) * 1.7, 0.8))  # type: ignore[misc]
     return cards
 
 

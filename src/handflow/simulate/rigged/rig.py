@@ -9,7 +9,6 @@ import numpy as np
 from handflow.arrays import Floats, unit
 from handflow.files import replacing
 from handflow.simulate.actor import SHOULDER_METRES
-from handflow.simulate.chance import Chance
 from handflow.simulate.rigged.skeleton import (
     INDEX_KNUCKLE,
     LITTLE_KNUCKLE,
@@ -19,6 +18,7 @@ from handflow.simulate.rigged.skeleton import (
     arm_bones,
     bone_frames,
 )
+from handflow.simulate.rng import Rng
 
 # Each of our bones, as the beginnings of the names of Anny's bones that it stands for.
 _LIMBS = [
@@ -66,15 +66,15 @@ class Rig:
 def build_rig() -> Rig:
     import anny
 
-    model, chance = anny.Anny(topology="notoes"), Chance(0)
+    model, rng = anny.Anny(topology="notoes"), Rng(0)
     names, triangles = list(model.bone_labels), model.faces.numpy()
     weights = np.zeros((int(triangles.max()) + 1, len(BONES)))
     merged = np.array([_merged(name) for name in names])[model.vertex_bone_indices.numpy()]
     np.add.at(weights, (np.arange(len(weights))[:, None], merged), model.vertex_bone_weights.numpy())
     bodies = []
     for _ in range(BODIES):
-        traits = dict(zip(("gender", "muscle", "weight", "proportions"), chance.random(4).tolist(), strict=True))
-        bodies.append(_Body(model(phenotype_kwargs=traits | {"age": chance.uniform(0.45, 1)}), names, weights))
+        traits = dict(zip(("gender", "muscle", "weight", "proportions"), rng.random(4).tolist(), strict=True))
+        bodies.append(_Body(model(phenotype_kwargs=traits | {"age": rng.uniform(0.45, 1)}), names, weights))
     kept, fewer = _decimated(bodies[0].positions, triangles, weights[:, IS_HAND].sum(axis=1))
     bones = np.argsort(-weights[kept], axis=1)[:, :4]
     strongest = np.take_along_axis(weights[kept], bones, axis=1)

@@ -8,9 +8,9 @@ import numpy as np
 from handflow.arrays import Floats
 from handflow.simulate.actor import Actor
 from handflow.simulate.camera import Camera, Shot
-from handflow.simulate.chance import Chance
 from handflow.simulate.performance import Span
 from handflow.simulate.rigged.skeleton import PALM, HandShape, Skeleton
+from handflow.simulate.rng import Rng
 
 
 @dataclass(frozen=True)
@@ -63,8 +63,8 @@ class RiggedScene:
     def acting_hand(self) -> int:
         return 0 if self.people[0].actor.side == 1 else 1
 
-    def chance(self, purpose: int) -> Chance:
-        return Chance(self.seed, purpose)
+    def rng(self, purpose: int) -> Rng:
+        return Rng(self.seed, purpose)
 
     def hands(self, skeletons: Sequence[Skeleton]) -> Hands:
         camera, each = self.camera, []

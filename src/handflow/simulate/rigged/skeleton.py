@@ -8,8 +8,8 @@ import numpy as np
 from handflow.arrays import Floats, unit
 from handflow.simulate import actor as columns
 from handflow.simulate.actor import Actor
-from handflow.simulate.chance import Chance
 from handflow.simulate.figure import HIPS, NECK, Posture
+from handflow.simulate.rng import Rng
 
 SIDES = (1, -1)
 # A hand's 21 landmarks are in the usual order: the wrist, then four along each finger, from the thumb.
@@ -43,12 +43,12 @@ class HandShape:
     palm_metres: float
 
     @classmethod
-    def any(cls, chance: Chance) -> HandShape:
+    def any(cls, rng: Rng) -> HandShape:
         usual = {(0, 1, 0, 0, 0): 5, (0, 1, 1, 0, 0): 2, (1, 0, 0, 0, 0): 1, (1, 1, 0, 0, 0): 0.7}
-        leading = chance.weighted(usual) if chance.odds(0.8) else chance.integers(2, size=5)
-        offsets = chance.normal(0, 0.04, 5) + np.array([chance.uniform(0, 0.45), 0, 0, 0, 0])
-        spread, bias = chance.uniform(0, 1.1) ** 2, chance.normal(0, 0.3)
-        return cls(tuple(map(bool, leading)), offsets, spread, bias, chance.uniform(0.088, 0.112))
+        leading = rng.weighted(usual) if rng.odds(0.8) else rng.integers(2, size=5)
+        offsets = rng.normal(0, 0.04, 5) + np.array([rng.uniform(0, 0.45), 0, 0, 0, 0])
+        spread, bias = rng.uniform(0, 1.1) ** 2, rng.normal(0, 0.3)
+        return cls(tuple(map(bool, leading)), offsets, spread, bias, rng.uniform(0.088, 0.112))
 
     def fingers(self, two_curls: Floats) -> tuple[Floats, Floats]:
         """At each time, the five curls and the spread."""

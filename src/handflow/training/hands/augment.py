@@ -55,8 +55,8 @@ def degraded(pictures: Tensor) -> Tensor:
 @cache
 def _noise(height: int, width: int, device: torch.device) -> Tensor:
     """Fine grain in the brightness, and coarser blotches of colour."""
-    chance = torch.Generator().manual_seed(0)
-    blotches = torch.randn(_NOISE_PICTURES, 3, height // 2, width // 2, generator=chance)
-    blotches *= 0.8 * torch.rand(_NOISE_PICTURES, 1, 1, 1, generator=chance)
-    grain = torch.randn(_NOISE_PICTURES, 1, height, width, generator=chance)
+    rng = torch.Generator().manual_seed(0)
+    blotches = torch.randn(_NOISE_PICTURES, 3, height // 2, width // 2, generator=rng)
+    blotches *= 0.8 * torch.rand(_NOISE_PICTURES, 1, 1, 1, generator=rng)
+    grain = torch.randn(_NOISE_PICTURES, 1, height, width, generator=rng)
     return (grain + functional.interpolate(blotches, scale_factor=2)).permute(0, 2, 3, 1).flatten(2).to(device)

@@ -7,9 +7,9 @@ import numpy as np
 from handflow.arrays import Arrays, Floats
 from handflow.runtime.graph import Graph
 from handflow.runtime.model import Model
-from handflow.simulate.chance import Chance
 from handflow.simulate.rigged.renderer import Renderer
 from handflow.simulate.rigged.staging import everyday_scene
+from handflow.simulate.rng import Rng
 from handflow.terms import NONE, View
 from handflow.training.hands.crops import unvaried
 from handflow.training.hands.sequences import filmed
@@ -22,11 +22,11 @@ class Calibration(NamedTuple):
     doubling_logit: float
 
 
-def false_scores(renderer: Renderer, model: Model, chance: Chance) -> Arrays:
+def false_scores(renderer: Renderer, model: Model, rng: Rng) -> Arrays:
     """The highest that any gesture scores in a scene with none."""
-    scene = everyday_scene(chance)
+    scene = everyday_scene(rng)
     stream, peak = model.stream(View.FIRST_PERSON if scene.first_person else View.MIRROR), 0.0
-    for frame in filmed(renderer, scene, chance)[0]:
+    for frame in filmed(renderer, scene, rng)[0]:
         stream.take(frame)
         peak = max(peak, *(score for label, score in stream.scores.items() if label != NONE))
     return {"peaks": np.array([peak]), "seconds": np.array([scene.seconds])}

@@ -12,12 +12,12 @@ from handflow.runtime.graph import Graph
 from handflow.runtime.hands import detections as columns
 from handflow.runtime.hands.detections import CROP_PALMS, CROP_PIXELS
 from handflow.runtime.hands.photos import candidates_in
-from handflow.simulate.chance import Chance
 from handflow.simulate.rigged.photos import Photos
 from handflow.simulate.rigged.poses import is_legible, pose_of, poses_scene
 from handflow.simulate.rigged.renderer import Renderer, Shots
 from handflow.simulate.rigged.skeleton import PALM
 from handflow.simulate.rigged.staging import everyday_scene
+from handflow.simulate.rng import Rng
 from handflow.terms import NONE, POSES
 from handflow.training.hands.photo_pairs import labelled_hands, palm_length
 from handflow.training.hands.rendered_pairs import compressed
@@ -32,14 +32,14 @@ _NUMBERS: dict[str | None, int] = {None: SOME_HAND} | {label: number for number,
 _NOWHERE = np.full((21, 2), np.nan)
 
 
-def rendered_crops(renderer: Renderer, chance: Chance) -> Arrays:
+def rendered_crops(renderer: Renderer, rng: Rng) -> Arrays:
     """`landmarks` are in palm lengths from the crop's middle."""
-    if is_posed := chance.odds(0.85):
-        scene, shown = poses_scene(CROPS_A_SCENE, chance)
+    if is_posed := rng.odds(0.85):
+        scene, shown = poses_scene(CROPS_A_SCENE, rng)
         times = np.arange(CROPS_A_SCENE) + 0.95
     else:
-        scene = everyday_scene(chance)
-        times = chance.uniform(0, scene.seconds, CROPS_A_SCENE)
+        scene = everyday_scene(rng)
+        times = rng.uniform(0, scene.seconds, CROPS_A_SCENE)
     hands, hand = scene.hands([person.at(times) for person in scene.people]), scene.acting_hand
     centres, sizes = hands.centre[:, hand], hands.size[:, hand]
     points, busy = hands.landmarks[:, hand], hands.busy[:, hand]
@@ -51,7 +51,7 @@ def rendered_crops(renderer: Renderer, chance: Chance) -> Arrays:
     frames = renderer.render(scene, Shots(times, 0.01, windows, SIDE, SIDE), harsh=False)
     third = slice(SIDE // 3, -SIDE // 3)
     seen = frames[:, third, third, 3].mean(axis=(1, 2)) > 50
-    quality = int(chance.uniform(30, 90)) * chance.odds(0.5)
+    quality = int(rng.uniform(30, 90)) * rng.odds(0.5)
     crops = {
         "pictures": np.stack([compressed(frame[..., :3], quality) for frame in frames]),
         "classes": np.array([_NUMBERS[label] for label in labels]),
@@ -60,22 +60,22 @@ def rendered_crops(renderer: Renderer, chance: Chance) -> Arrays:
     return {name: values[seen] for name, values in crops.items()}
 
 
-def _any_crop(photos: Photos, chance: Chance) -> Arrays:
+def _any_crop(photos: Photos, rng: Rng) -> Arrays:
     """Of a hand, or of a face or anything else."""
-    if chance.odds(0.2):
-        name = chance.pick(chance.pick((photos.named("faces"), photos.without_hands, photos.named("rooms"))))
+    if rng.odds(0.2):
+        name = rng.pick(rng.pick((photos.named("faces"), photos.without_hands, photos.named("rooms"))))
         picture, faces = photos.read(name), photos.marks.get(name, {}).get("faces")
-        centre, size = chance.random(2) * picture.shape[1::-1], len(picture) * chance.scale(0.03, 0.25)
+        centre, size = rng.random(2) * picture.shape[1::-1], len(picture) * rng.scale(0.03, 0.25)
         if faces:
-            face = np.array(chance.pick(faces))
+            face = np.array(rng.pick(faces))
             width = np.linalg.norm(face[4] - face[5])
-            centre, size = chance.normal(face[3], 0.45 * width), width * chance.scale(0.25, 1)
+            centre, size = rng.normal(face[3], 0.45 * width), width * rng.scale(0.25, 1)
         return _one(picture, centre, size, NO_HAND, _NOWHERE)
-    kind = chance.weighted({"photos": 3, "signing": 3, "hands": 1.5, "people": 1})
-    while not photos.marks[name := chance.pick(photos.named(kind))]["hands"]:
+    kind = rng.weighted({"photos": 3, "signing": 3, "hands": 1.5, "people": 1})
+    while not photos.marks[name := rng.pick(photos.named(kind))]["hands"]:
         pass
     hands = [np.array(each) for each in photos.marks[name]["hands"]]
-    landmarks = chance.pick(hands)
+    landmarks = rng.pick(hands)
     label = pose_of(landmarks)
     if kind == "photos" and landmarks is min(hands, key=lambda each: each[:, 1].mean()):
         given = _given_labels(photos.folder / kind).get(name.removeprefix("photos/"))
@@ -84,9 +84,9 @@ def _any_crop(photos: Photos, chance: Chance) -> Arrays:
     return _one(photos.read(name), centre, size, _NUMBERS[label], (landmarks[:, :2] - centre) / size)
 
 
-def photo_crops(photos: Photos, detector: Graph, chance: Chance) -> Arrays:
+def photo_crops(photos: Photos, detector: Graph, rng: Rng) -> Arrays:
     """With hard negatives: what the detector takes for a hand, such as a face, a fold or a fingertip."""
-    name = chance.pick(photos.named(chance.weighted(MISTAKEN_KINDS)))
+    name = rng.pick(photos.named(rng.weighted(MISTAKEN_KINDS)))
     picture, hands = photos.read(name), labelled_hands(photos.marks[name])
     crops = []
     for each in candidates_in(picture, detector):
@@ -98,7 +98,7 @@ def photo_crops(photos: Photos, detector: Graph, chance: Chance) -> Arrays:
         is_part = (size < 0.45 * hands[:, columns.SIZE]) & (hands[:, columns.SCORE] > 0)
         if not (is_near & ~is_part).any():
             crops.append(_one(picture, centre, size, NO_HAND, _NOWHERE))
-    return joined([_any_crop(photos, chance), _any_crop(photos, chance), *crops[:2]])
+    return joined([_any_crop(photos, rng), _any_crop(photos, rng), *crops[:2]])
 
 
 def unvaried(picture: Image) -> Image:

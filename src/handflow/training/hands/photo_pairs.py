@@ -8,9 +8,9 @@ import numpy as np
 from handflow.arrays import Arrays, Floats
 from handflow.runtime.hands import detections as columns
 from handflow.runtime.hands.detections import COLUMNS, HEIGHT, WIDTH
-from handflow.simulate.chance import Chance
 from handflow.simulate.rigged.photos import Photos
 from handflow.simulate.rigged.skeleton import INDEX_TIP, MIDDLE_KNUCKLE, PALM, WRIST
+from handflow.simulate.rng import Rng
 from handflow.training.hands.rendered_pairs import MIDDLE, SMALLEST_PALM_PIXELS, most_visible
 from handflow.training.hands.truth import DOUBTFUL
 
@@ -25,24 +25,24 @@ def palm_length(landmarks: Floats) -> float:
     return float(max(0.93 * length, 1.3 * width))
 
 
-def photo_pair(photos: Photos, chance: Chance) -> Arrays:
-    kind = chance.weighted(KINDS)
-    while not photos.marks[name := chance.pick(photos.named(kind))]["hands"] and kind in WITH_A_HAND:
+def photo_pair(photos: Photos, rng: Rng) -> Arrays:
+    kind = rng.weighted(KINDS)
+    while not photos.marks[name := rng.pick(photos.named(kind))]["hands"] and kind in WITH_A_HAND:
         pass
     names = [name, name]
     if kind == "home":
-        following = f"{name[:-8]}{int(name[-8:-4]) + chance.integers(1, 3):04}.jpg"
+        following = f"{name[:-8]}{int(name[-8:-4]) + rng.integers(1, 3):04}.jpg"
         names[1] = following if following in photos.marks else name
     detections = [labelled_hands(photos.marks[each]) for each in names]
     faces = [np.array(face) for face in photos.marks[name]["faces"]]
     height, width = photos.read(name).shape[:2]
     whole = min(HEIGHT / height, WIDTH / width)
-    scale = whole * (chance.scale(0.5, 1) if chance.odds(0.25) else chance.scale(1, 2.4))
+    scale = whole * (rng.scale(0.5, 1) if rng.odds(0.25) else rng.scale(1, 2.4))
     scale = min(scale, 45 / max(1, detections[0][:, columns.SIZE].max(initial=0)))
     middle = np.array([width, height]) / 2
     aims = [*detections[0][:, columns.PLACE], *(face[2] for face in faces), middle]
     slack = np.abs(middle - MIDDLE / scale)
-    aim = middle + np.clip(chance.normal(chance.pick(aims), 25 / scale) - middle, -slack, slack)
+    aim = middle + np.clip(rng.normal(rng.pick(aims), 25 / scale) - middle, -slack, slack)
     for rows in detections:
         rows[:, columns.PLACE], rows[:, columns.SIZE] = (
             (rows[:, columns.PLACE] - aim) * scale + MIDDLE,
@@ -50,10 +50,10 @@ def photo_pair(photos: Photos, chance: Chance) -> Arrays:
         )
     field = np.zeros_like(_GRID)
     if kind != "home":
-        field = _movement(detections[0], [(face - aim) * scale + MIDDLE for face in faces], chance)
+        field = _movement(detections[0], [(face - aim) * scale + MIDDLE for face in faces], rng)
         detections = _moved(detections[0], field)
-    pictures, blur = [], chance.uniform(0, 0.4) * chance.odds(0.6)
-    surround = cv2.resize(photos.scenery(chance), (WIDTH, HEIGHT)) * chance.odds(0.6)
+    pictures, blur = [], rng.uniform(0, 0.4) * rng.odds(0.6)
+    surround = cv2.resize(photos.scenery(rng), (WIDTH, HEIGHT)) * rng.odds(0.6)
     for each, along in zip(names, (0, 1), strict=True):
         small = cv2.resize(photos.read(each), None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
         source = (_GRID - MIDDLE + aim * scale - 0.5).astype(np.float32)
@@ -104,18 +104,18 @@ def labelled_hands(marks: dict[str, Any]) -> Floats:
     return np.array(rows).reshape(-1, COLUMNS)
 
 
-def _movement(hands: Floats, faces: list[Floats], chance: Chance) -> Floats:
+def _movement(hands: Floats, faces: list[Floats], rng: Rng) -> Floats:
     """How far each pixel moves: the heads, mouths and hands by themselves, and anything else in blobs."""
-    parts = [(chance.uniform(0, 2 * MIDDLE), chance.scale(5, 50), 0.15) for _ in range(chance.integers(4))]
+    parts = [(rng.uniform(0, 2 * MIDDLE), rng.scale(5, 50), 0.15) for _ in range(rng.integers(4))]
     for face in faces:
         width = float(np.linalg.norm(face[4] - face[5]))
         parts += [(face[2], width, 0.12), (face[3], 0.2 * width, 0.25), (face[2], 0.4 * width, 0.12)]
     parts += [(row[columns.PLACE], 1.7 * row[columns.SIZE], 0.25) for row in hands]
     field = np.zeros_like(_GRID)
     for middle, radius, most in parts:
-        if chance.odds(0.7):
+        if rng.odds(0.7):
             inside = np.clip(2 - np.hypot(*(_GRID - middle.astype(np.float32)).T).T / max(radius, 1), 0, 1)[..., None]
-            field += inside * (chance.normal(0, radius * chance.scale(0.02, most), 2).astype(np.float32) - field)
+            field += inside * (rng.normal(0, radius * rng.scale(0.02, most), 2).astype(np.float32) - field)
     return field
 
 

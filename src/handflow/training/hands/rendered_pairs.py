@@ -7,10 +7,10 @@ from handflow.arrays import Arrays, Floats, Image
 from handflow.runtime.hands import detections as columns
 from handflow.runtime.hands.detections import HEIGHT, MOST_HANDS, WIDTH
 from handflow.simulate.camera import Shot
-from handflow.simulate.chance import Chance
 from handflow.simulate.rigged.renderer import Renderer, Shots
 from handflow.simulate.rigged.scene import RiggedScene
 from handflow.simulate.rigged.staging import commands_scene, everyday_scene
+from handflow.simulate.rng import Rng
 from handflow.training.hands.truth import DOUBTFUL, true_detections
 
 PAIRS_A_SCENE = 7
@@ -19,29 +19,28 @@ SEEN_SHARE, GLIMPSED_SHARE = 0.4, 0.1  # Of a hand's landmarks.
 MIDDLE = np.array([WIDTH, HEIGHT]) / 2
 
 
-def rendered_pairs(renderer: Renderer, chance: Chance) -> Arrays:
+def rendered_pairs(renderer: Renderer, rng: Rng) -> Arrays:
     """`detections` are pairs x 2 x hands x COLUMNS: each picture's, with the other taken as the earlier one."""
-    scene = (commands_scene if chance.odds(0.6) else everyday_scene)(chance)
+    scene = (commands_scene if rng.odds(0.6) else everyday_scene)(rng)
     spans = [(span.start, span.end + 0.1) for span in scene.spans] or [(0.2, scene.seconds)]
     moments = [
-        chance.uniform(*chance.pick(spans)) if chance.odds(0.5) else chance.random() * scene.seconds
-        for _ in range(PAIRS_A_SCENE)
+        rng.uniform(*rng.pick(spans)) if rng.odds(0.5) else rng.random() * scene.seconds for _ in range(PAIRS_A_SCENE)
     ]
-    step = chance.pick((0.05, 0.067, 0.067, 0.067, 0.083, 0.083, 0.1, 0.133, 0.2))
+    step = rng.pick((0.05, 0.067, 0.067, 0.067, 0.083, 0.083, 0.1, 0.133, 0.2))
     times = (np.array(moments)[:, None] - (0, step)).ravel()
     hands = scene.hands([person.at(times) for person in scene.people])
     detections = true_detections(hands, np.arange(len(times)) ^ 1)
-    windows = np.repeat([_window(scene, each, chance) for each in detections[::2]], 2, axis=0)
-    jolts = chance.normal(0, chance.scale(0.001, 0.03), windows.shape) * (1, 1, 0, 0.5) * windows[:, 2:3]
-    jolts *= chance.odds(0.6 if scene.first_person else 0.1)
+    windows = np.repeat([_window(scene, each, rng) for each in detections[::2]], 2, axis=0)
+    jolts = rng.normal(0, rng.scale(0.001, 0.03), windows.shape) * (1, 1, 0, 0.5) * windows[:, 2:3]
+    jolts *= rng.odds(0.6 if scene.first_person else 0.1)
     shown = windows + jolts
-    shown[:, 3] += chance.normal(0, 0.15) * chance.odds(0.2)
-    exposure = min(step, chance.scale(0.004, 0.03) if chance.odds(0.5) else chance.uniform(0.025, 0.085))
+    shown[:, 3] += rng.normal(0, 0.15) * rng.odds(0.2)
+    exposure = min(step, rng.scale(0.004, 0.03) if rng.odds(0.5) else rng.uniform(0.025, 0.085))
     frames = renderer.render(scene, Shots(times, exposure, shown, WIDTH, HEIGHT))
     detections = _in_windows(detections, shown)
     landmarks = _pixels(hands.landmarks[..., :2], shown[:, None, None])
     pictures = np.zeros((len(times), HEIGHT, WIDTH, 3), np.uint8)
-    quality = int(chance.uniform(25, 90)) * chance.odds(0.4)
+    quality = int(rng.uniform(25, 90)) * rng.odds(0.4)
     for picture, frame, window, rows, points in zip(pictures, frames, windows, detections, landmarks, strict=True):
         corners = _pixels(np.array([[-0.5], [0.5]]) * (scene.camera.aspect, 1), window)
         (left, top), (right, bottom) = np.clip(corners.round(), 0, (WIDTH, HEIGHT)).astype(int)
@@ -74,16 +73,16 @@ def compressed(picture: Image, quality: int) -> Image:
     return decoded
 
 
-def _window(scene: RiggedScene, hands: Floats, chance: Chance) -> Floats:
+def _window(scene: RiggedScene, hands: Floats, rng: Rng) -> Floats:
     half = np.array([scene.camera.aspect, 1]) / 2
     whole = max(1, scene.camera.aspect * HEIGHT / WIDTH)
-    if chance.odds({Shot.FAR: 0.25, Shot.MEDIUM: 0.4}.get(scene.camera.shot, 0.55)):
+    if rng.odds({Shot.FAR: 0.25, Shot.MEDIUM: 0.4}.get(scene.camera.shot, 0.55)):
         return np.array([0, 0, whole, 0])
-    hand = hands[scene.acting_hand if chance.odds(0.7) else chance.integers(len(hands))]
-    height = chance.scale(min(whole, max(0.35, 4 * hand[columns.SIZE])), whole * 1.001)
-    aim = hand[columns.PLACE] + hand[columns.NECK] * hand[columns.SIZE] * chance.uniform(0, 1.1)
+    hand = hands[scene.acting_hand if rng.odds(0.7) else rng.integers(len(hands))]
+    height = rng.scale(min(whole, max(0.35, 4 * hand[columns.SIZE])), whole * 1.001)
+    aim = hand[columns.PLACE] + hand[columns.NECK] * hand[columns.SIZE] * rng.uniform(0, 1.1)
     slack = np.maximum(half - height * MIDDLE / HEIGHT, 0)
-    return np.array([*np.clip(chance.normal(aim, 0.15 * height), -slack, slack), height, 0])
+    return np.array([*np.clip(rng.normal(aim, 0.15 * height), -slack, slack), height, 0])
 
 
 def _pixels(points: Floats, windows: Floats) -> Floats:

@@ -10,15 +10,15 @@ from handflow.arrays import Arrays, Floats
 from handflow.runtime.graph import Graph
 from handflow.runtime.hands import detections as columns
 from handflow.runtime.hands import tracks
-from handflow.runtime.hands.following import STILL_HAND_SECONDS, HandFollower
+from handflow.runtime.hands.following import STILL_HAND_SECONDS, TrackingSession
 from handflow.runtime.hands.tracks import Tracker
 from handflow.simulate.camera import Shot
-from handflow.simulate.chance import Chance
 from handflow.simulate.gestures import vocabulary
 from handflow.simulate.performance import Span
 from handflow.simulate.rigged.renderer import Renderer, Shots
 from handflow.simulate.rigged.scene import RiggedScene
 from handflow.simulate.rigged.staging import commands_scene, everyday_scene
+from handflow.simulate.rng import Rng
 from handflow.simulate.sensor import Sensor
 from handflow.terms import NONE
 from handflow.training.hands.truth import true_detections
@@ -46,34 +46,34 @@ SHAPE_ERRORS = np.array(
 )
 
 
-def filmed(renderer: Renderer, scene: RiggedScene, chance: Chance) -> tuple[Iterator[Frame], Floats]:
+def filmed(renderer: Renderer, scene: RiggedScene, rng: Rng) -> tuple[Iterator[Frame], Floats]:
     """The frames that some camera gives, and when each one's picture was taken."""
-    sensor = _sensor(scene, chance)
-    shown, taken = sensor.schedule(scene.seconds, chance)
-    height, sway = chance.pick(HEIGHTS[scene.camera.shot]), sensor.sway(taken, chance)
+    sensor = _sensor(scene, rng)
+    shown, taken = sensor.schedule(scene.seconds, rng)
+    height, sway = rng.pick(HEIGHTS[scene.camera.shot]), sensor.sway(taken, rng)
     windows = np.column_stack([sway[:, :2], np.ones(len(sway)), 0.7 * sway[:, 2] + np.angle(sensor.roll)])
     width = 4 * round(height * scene.camera.aspect / 4)
     frames = renderer.render(scene, Shots(taken, sensor.exposure_seconds, windows, width, height, supersampling=1))
-    recorded = replace(sensor, roll=1).record((each[..., :3].copy() for each in frames), shown, 0 * sway, chance)
+    recorded = replace(sensor, roll=1).record((each[..., :3].copy() for each in frames), shown, 0 * sway, rng)
     return (Frame(seconds, picture.view) for seconds, picture in zip(shown.tolist(), recorded, strict=True)), taken
 
 
-def rendered_sequences(renderer: Renderer, detector: Graph, chance: Chance) -> Arrays:
-    scene, follower = _scene(chance), HandFollower(detector)
-    frames, taken = filmed(renderer, scene, chance)
+def rendered_sequences(renderer: Renderer, detector: Graph, rng: Rng) -> Arrays:
+    scene, follower = _scene(rng), TrackingSession(detector)
+    frames, taken = filmed(renderer, scene, rng)
     steps = ((index, follower.tracker) for index, frame in enumerate(frames) if follower.step(frame))
-    return _sequences(scene, _truth(scene, taken), steps, chance)
+    return _sequences(scene, _truth(scene, taken), steps, rng)
 
 
-def traced_sequences(chance: Chance) -> Arrays:
+def traced_sequences(rng: Rng) -> Arrays:
     """Many times cheaper than rendering, and free of any one detector's habits."""
-    scene = _scene(chance)
-    times = np.unique(_sensor(scene, chance).schedule(scene.seconds, chance)[1])
+    scene = _scene(rng)
+    times = np.unique(_sensor(scene, rng).schedule(scene.seconds, rng)[1])
     truth = _truth(scene, times)
-    noisy, tracker = _spoilt(truth, chance), Tracker()
+    noisy, tracker = _spoilt(truth, rng), Tracker()
 
     def steps() -> Iterator[tuple[int, Tracker]]:
-        flows, stillness = 0 * noisy[0, :, columns.CHANGES], chance.scale(0.003, 0.05)
+        flows, stillness = 0 * noisy[0, :, columns.CHANGES], rng.scale(0.003, 0.05)
         for index, (seconds, rows) in enumerate(zip(times.tolist(), noisy, strict=True)):
             flows = rows[:, columns.CHANGES] = flows + rows[:, columns.CHANGES]
             moves = np.abs(truth[index, :, columns.FLOWS]).max() > stillness
@@ -82,17 +82,17 @@ def traced_sequences(chance: Chance) -> Arrays:
                 flows = 0 * flows
                 yield index, tracker
 
-    return _sequences(scene, truth, steps(), chance)
+    return _sequences(scene, truth, steps(), rng)
 
 
-def _scene(chance: Chance) -> RiggedScene:
-    return (commands_scene if chance.odds(GESTURING_SHARE) else everyday_scene)(chance)
+def _scene(rng: Rng) -> RiggedScene:
+    return (commands_scene if rng.odds(GESTURING_SHARE) else everyday_scene)(rng)
 
 
-def _sensor(scene: RiggedScene, chance: Chance) -> Sensor:
-    hand_held = chance.odds(0.8 if scene.first_person else 0.1)
-    sensor = replace(Sensor.any(chance, hand_held, chance.weighted(RATES), scene.camera.aspect), bars=(0, 0))
-    return sensor.with_mishap(scene.seconds, chance) if not scene.spans and chance.odds(0.12) else sensor
+def _sensor(scene: RiggedScene, rng: Rng) -> Sensor:
+    hand_held = rng.odds(0.8 if scene.first_person else 0.1)
+    sensor = replace(Sensor.any(rng, hand_held, rng.weighted(RATES), scene.camera.aspect), bars=(0, 0))
+    return sensor.with_mishap(scene.seconds, rng) if not scene.spans and rng.odds(0.12) else sensor
 
 
 def _truth(scene: RiggedScene, times: Floats) -> Floats:
@@ -105,33 +105,33 @@ def _truth(scene: RiggedScene, times: Floats) -> Floats:
     return truth
 
 
-def _spoilt(truth: Floats, chance: Chance) -> Floats:
+def _spoilt(truth: Floats, rng: Rng) -> Floats:
     """A detector errs more on small, fast and half-hidden hands, for several steps on end, and hedges when unsure."""
     steps, hands, width = truth.shape
     speed = np.linalg.norm(truth[..., columns.FLOW], axis=-1, keepdims=True)
     size, inside = truth[..., columns.SIZE, None], truth[..., columns.SCORE, None]
-    spells = np.exp(0.35 * chance.wander(steps, hands, 8))[..., None]
-    trouble = chance.scale(0.3, 1.3) * spells * (0.7 + 0.012 / size + 0.6 * np.minimum(speed, 2) + 1.5 * (1 - inside))
+    spells = np.exp(0.35 * rng.wander(steps, hands, 8))[..., None]
+    trouble = rng.scale(0.3, 1.3) * spells * (0.7 + 0.012 / size + 0.6 * np.minimum(speed, 2) + 1.5 * (1 - inside))
     trouble = np.minimum(trouble, 3)
-    lasting = chance.wander(steps, hands * width, chance.uniform(3, 12)).reshape(truth.shape)
+    lasting = rng.wander(steps, hands * width, rng.uniform(3, 12)).reshape(truth.shape)
     # Two pictures that are alike give the same errors.
-    errors = trouble * (0.75 * lasting + np.minimum(0.3 + 2 * speed, 0.8) * chance.normal(size=truth.shape))
+    errors = trouble * (0.75 * lasting + np.minimum(0.3 + 2 * speed, 0.8) * rng.normal(size=truth.shape))
     noisy, trust = truth.copy(), np.exp(-0.45 * trouble * np.exp(0.4 * lasting))
     noisy[..., columns.PLACE] += 0.22 * errors[..., columns.PLACE] * size
-    noisy[..., columns.SIZE] *= np.exp(0.12 * errors[..., columns.SIZE] + chance.normal(0, 0.12))
+    noisy[..., columns.SIZE] *= np.exp(0.12 * errors[..., columns.SIZE] + rng.normal(0, 0.12))
     flow = truth[..., columns.FLOW] * trust[..., columns.FLOW] + errors[..., columns.FLOW] * (0.012 + 0.22 * speed)
-    noisy[..., columns.CHANGES] *= chance.uniform(0, 0.3)
+    noisy[..., columns.CHANGES] *= rng.uniform(0, 0.3)
     own = truth[..., columns.TIP_FLOW] - truth[..., columns.FLOW]
-    noisy[..., columns.FLOW], noisy[..., columns.TIP_FLOW] = flow, 1.12 * flow + own * chance.uniform(0, 0.5)
+    noisy[..., columns.FLOW], noisy[..., columns.TIP_FLOW] = flow, 1.12 * flow + own * rng.uniform(0, 0.5)
     usual, kept, spread = SHAPE_ERRORS.T
     shape = usual + (truth[..., columns.SHAPE] - usual) * kept**trouble
     noisy[..., columns.SHAPE] = shape + spread * errors[..., columns.SHAPE]
-    sureness = chance.uniform(0.75, 1, (hands, 1)) - 0.2 * trouble + 0.11 * errors[..., :1]
-    noisy[..., :1] = np.clip(sureness, 0, 0.95) * (inside > chance.uniform(0.2, 0.5))
+    sureness = rng.uniform(0.75, 1, (hands, 1)) - 0.2 * trouble + 0.11 * errors[..., :1]
+    noisy[..., :1] = np.clip(sureness, 0, 0.95) * (inside > rng.uniform(0.2, 0.5))
     return noisy
 
 
-def _sequences(scene: RiggedScene, truth: Floats, steps: Iterator[tuple[int, Tracker]], chance: Chance) -> Arrays:
+def _sequences(scene: RiggedScene, truth: Floats, steps: Iterator[tuple[int, Tracker]], rng: Rng) -> Arrays:
     """The tracks end to end."""
     rows = defaultdict(list)
     for index, tracker in steps:
@@ -150,7 +150,7 @@ def _sequences(scene: RiggedScene, truth: Floats, steps: Iterator[tuple[int, Tra
         (seen, target)
         for (_, seen, _), target in zip(parts, targets, strict=True)
         # Most tracks are of a hand at rest, and one in five of those is plenty.
-        if target.any() or np.abs(seen[:, tracks.FROM_ANCHORS]).max() > 0.6 or chance.odds(0.2)
+        if target.any() or np.abs(seen[:, tracks.FROM_ANCHORS]).max() > 0.6 or rng.odds(0.2)
     ]
     return {
         "observations": np.concatenate([np.zeros((0, tracks.OBSERVED)), *(seen for seen, _ in kept)]).astype(

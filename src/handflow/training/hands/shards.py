@@ -10,10 +10,10 @@ import numpy as np
 from handflow.arrays import Arrays
 from handflow.files import replacing
 from handflow.parallel import in_processes
-from handflow.simulate.chance import Chance
+from handflow.simulate.rng import Rng
 from handflow.terms import Progress
 
-Maker = Callable[[Chance], Arrays]
+Maker = Callable[[Rng], Arrays]
 
 
 def make_shards(folder: Path, make: Maker, count: int, in_a_shard: int, seed: int, progress: Progress) -> list[Path]:
@@ -40,6 +40,6 @@ def read_shard(path: Path) -> Arrays:
 
 def _write(make: Maker, seed: tuple[int, int], shard: tuple[Path, range]) -> None:
     path, numbers = shard
-    arrays = joined([make(Chance(*seed, number)) for number in numbers])
+    arrays = joined([make(Rng(*seed, number)) for number in numbers])
     with replacing(path) as draft, draft.open("wb") as file:
         np.savez(file, allow_pickle=False, **arrays)

@@ -25,7 +25,7 @@ from handflow.training.hands.crops import unvaried
 from handflow.training.hands.sequences import traced_sequences
 from handflow.training.hands.shards import Maker, make_shards, read_shard
 from handflow.training.hands.sources import Sources
-from handflow.training.hands.tasks import DetectorTask, EventTask, PoseTask, SteadyHandTask, Task, Tensors
+from handflow.training.hands.tasks import DetectorTask, EventTask, OnDeviceTask, PoseTask, SteadyHandTask, Tensors
 from handflow.training.loop import fit
 from handflow.training.quantising import quantised
 
@@ -104,7 +104,7 @@ class Stages:
     def shards(self, name: str, make: Maker, count: int, in_a_shard: int) -> list[Path]:
         return make_shards(self._work / name, make, count, in_a_shard, self.recipe.seed, self._progress)
 
-    def _fitted[T: Task](
+    def _fitted[T: OnDeviceTask](
         self,
         name: str,
         kind: type[T],

@@ -18,12 +18,12 @@ from handflow.training.hands.config import Training
 from handflow.training.hands.crops import MARGIN, NO_HAND, SOME_HAND
 from handflow.training.hands.sequences import CHANCE, GOING_ON, LABELS
 from handflow.training.hands.truth import DOUBTFUL
-from handflow.training.lesson import ACCURACY, LOSS, Lesson, muon_and_adamw, rise_and_fall
+from handflow.training.task import ACCURACY, LOSS, Task, muon_and_adamw, rise_and_fall
 
 Tensors = Mapping[str, Tensor]
 
 
-class Task(Lesson):
+class OnDeviceTask(Task):
     """Each batch mixes two sets of data, the second at `Training.second_share`."""
 
     best_by = None
@@ -52,7 +52,7 @@ class Task(Lesson):
         return torch.rand(self._training.batch, device=self.device) < probability
 
 
-class DetectorTask(Task):
+class DetectorTask(OnDeviceTask):
     """Rendered pairs, then real ones. The heatmap has CenterNet's focal loss."""
 
     network: Detector
@@ -133,7 +133,7 @@ class DetectorTask(Task):
         return pictures, truth
 
 
-class PoseTask(Task):
+class PoseTask(OnDeviceTask):
     """Rendered crops, then real ones. Each is cut as roughly as the detector would place it."""
 
     network: PoseClassifier
@@ -179,7 +179,7 @@ class PoseTask(Task):
         return crops, torch.cat([points[:, 0], -zoom[:, None], points[:, 1:].flatten(1)], -1)
 
 
-class EventTask(Task):
+class EventTask(OnDeviceTask):
     """Tracks from rendered video, then traced ones. A gesture is judged by its best step, as a listener would."""
 
     network: EventHead
@@ -215,8 +215,8 @@ class EventTask(Task):
         logs = logits.log_softmax(-1)
         own = logs.gather(-1, labels[..., None])[..., 0]
         wrong = -torch.where(labels > 0, torch.logaddexp(own, logs[..., 0]), own)
-        chance = asked == CHANCE
-        numbers = (chance & ~chance.roll(1, 0)).cumsum(0) * chance
+        may_fire = asked == CHANCE
+        numbers = (may_fire & ~may_fire.roll(1, 0)).cumsum(0) * may_fire
         best = own.new_full((self.STEPS, own.shape[1]), -1e4).scatter_reduce(0, numbers, own, "amax")
         whole = (best > -1e4) & (steps > 0) & (steps != numbers[-1])
         gestures = whole.sum().clamp(min=1)

@@ -22,7 +22,7 @@ from handflow.training.heads.batches import HELD_OUT
 from handflow.training.heads.calibration import peak_scores
 from handflow.training.heads.pretrained_head import CLASSES
 from handflow.training.heads.sequences import Encoded
-from handflow.training.lesson import LOSS, Lesson, muon_and_adamw, rise_and_fall
+from handflow.training.task import LOSS, Task, muon_and_adamw, rise_and_fall
 from handflow.training.tracing import with_slips
 
 ASSETS_NAME = "teaching.npz"
@@ -31,7 +31,7 @@ DULLED = 0.4  # With this much of the embedding, a built-in head makes the mista
 _TRACK_UNIT, _EMBEDDING_UNIT = 1 / 250, 1 / 4  # Both are below the noise that training adds, and keep the file small.
 
 
-class SegmenterTask(Lesson):
+class SegmenterTask(Task):
     def __init__(self, encoder: MotionEncoder, steps: int) -> None:
         super().__init__()
         self.encoder, self.segmenter, self._steps = encoder.requires_grad_(False), Segmenter(), steps

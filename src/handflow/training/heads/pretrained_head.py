@@ -10,7 +10,7 @@ from handflow.arrays import Floats
 from handflow.motion.paths import distances
 from handflow.networks.stream import GestureHead
 from handflow.parallel import in_processes
-from handflow.simulate.corpus import SPAN, Take
+from handflow.simulate.corpus import SPAN, SceneSequence
 from handflow.simulate.gestures import THRUSTS
 from handflow.training.heads.task import HeadConfig
 from handflow.training.heads.trainer import HeadTrainer
@@ -21,13 +21,17 @@ CANDIDATES = 1500
 
 
 def pretrain_head(
-    trainer: HeadTrainer, first: GestureHead, rendered: Sequence[Take], traced: Sequence[Take], steps: int
+    trainer: HeadTrainer,
+    first: GestureHead,
+    rendered: Sequence[SceneSequence],
+    traced: Sequence[SceneSequence],
+    steps: int,
 ) -> GestureHead:
     """Every gesture in the takes is relabelled as the figure that its true path is nearest to."""
     figures = _typical([path for take in traced[:CANDIDATES] for path in _paths(take)])
     pathless = {gesture.label: number for number, gesture in enumerate(THRUSTS, FIGURES + 1)}
 
-    def relabelled(takes: Sequence[Take]) -> list[Take]:
+    def relabelled(takes: Sequence[SceneSequence]) -> list[SceneSequence]:
         takes = [take for take in takes if len(take.spans)]
         nearest = iter(1 + _all_distances([path for take in takes for path in _paths(take)], figures).argmin(axis=1))
         relabel = (
@@ -41,7 +45,7 @@ def pretrain_head(
     return head
 
 
-def _paths(take: Take) -> list[Floats]:
+def _paths(take: SceneSequence) -> list[Floats]:
     times = (np.linspace(start, end, 40) for _, start, end, _ in take.spans.tolist())
     return [np.stack([np.interp(each, take.seconds, axis) for axis in take.hand[:, :2].T], axis=1) for each in times]
 

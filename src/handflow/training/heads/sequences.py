@@ -9,7 +9,7 @@ from handflow.arrays import Arrays, Floats
 from handflow.datasets.cache import Cache, content_digest, key_of
 from handflow.datasets.survey import Checked
 from handflow.motion.inputs import MotionReader
-from handflow.runtime.followers import AppearanceFollower, StepFollower, read_through
+from handflow.runtime.steps import AppearanceSession, StepSession, read_through
 from handflow.runtime.taught.strokes import StrokeDetector
 from handflow.simulate.corpus import SPAN
 from handflow.teaching.examples import STROKE_GRAPHS, opened
@@ -27,7 +27,7 @@ def encoded_clip(view: View, example: Checked, label: int = 0) -> Encoded:
     """A gesture's span is its clip's most evident stroke, and is named by the index `label`."""
 
     def encode() -> Arrays:
-        follower = StepFollower({"step": opened(STROKE_GRAPHS["step"])}, view.reverses_sides)
+        follower = StepSession({"step": opened(STROKE_GRAPHS["step"])}, view.reverses_sides)
         readings, detector = (
             read_through(follower, example.clip.frames()),
             StrokeDetector(opened(STROKE_GRAPHS["segmenter"])),
@@ -50,7 +50,7 @@ def described_clip(view: View, look: Path, example: Checked) -> Floats:
     """How it looked at its middle, late on, and at its end."""
 
     def describe() -> Arrays:
-        reader, appearance = MotionReader(view.reverses_sides), AppearanceFollower(opened(look), view.reverses_sides)
+        reader, appearance = MotionReader(view.reverses_sides), AppearanceSession(opened(look), view.reverses_sides)
         moments, start = np.array([0.5, 0.75, 1.01]) * example.seconds, None
         descriptions = np.zeros((len(moments), len(appearance.description)), np.float16)
         for frame in example.clip.frames():

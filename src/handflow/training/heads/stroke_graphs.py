@@ -11,8 +11,8 @@ from handflow.motion.inputs import MotionReader
 from handflow.networks.segmenter import WINDOW_STEPS, SegmenterWindow
 from handflow.networks.step import Recogniser, StreamStep
 from handflow.networks.stream import STATE, MotionEncoder
-from handflow.runtime.followers import Reading
 from handflow.runtime.graph import SIGNATURES, Graph
+from handflow.runtime.steps import Reading
 from handflow.runtime.taught.session import Seen
 from handflow.runtime.taught.strokes import StrokeDetector
 from handflow.teaching.examples import STROKE_GRAPHS, apart, rows_of

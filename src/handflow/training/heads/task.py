@@ -10,8 +10,8 @@ from torch.optim import Optimizer
 from handflow.motion.paths import ELAPSED, PRESENCE, TRACK
 from handflow.networks.stream import STATE, GestureHead
 from handflow.training.heads.batches import Batch
-from handflow.training.lesson import LOSS, Lesson, muon_and_adamw, rise_and_fall
 from handflow.training.targets import Targets, step_losses
+from handflow.training.task import LOSS, Task, muon_and_adamw, rise_and_fall
 from handflow.training.tracing import traced_features, with_slips
 
 VELOCITY_BEND = 0.7
@@ -29,7 +29,7 @@ class HeadConfig:
     strangeness: float = 0  # How far a row's embedding is moved, as an unfamiliar scene would move it.
 
 
-class HeadTask(Lesson):
+class HeadTask(Task):
     most_threads = 1  # A second gains a fifth on an idle machine, and loses far more on a busy one.
 
     def __init__(self, head: GestureHead, pretrained: GestureHead, steps: int, config: HeadConfig) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from handflow.networks.stream import GestureHead, MotionEncoder, encode_many
-from handflow.simulate.corpus import Take
+from handflow.simulate.corpus import SceneSequence
 from handflow.terms import Progress
 from handflow.training.devices import has_gpu
 from handflow.training.heads.batches import batch_of, source_of
@@ -23,7 +23,7 @@ TAKES_AT_ONCE = 64
 
 
 @torch.no_grad()
-def encoded(encoder: MotionEncoder, takes: Sequence[Take]) -> list[Encoded]:
+def encoded(encoder: MotionEncoder, takes: Sequence[SceneSequence]) -> list[Encoded]:
     device = "cuda" if has_gpu() else "cpu"
     traces, encoder = [], copy.deepcopy(encoder).to(device)
     for first in range(0, len(takes), TAKES_AT_ONCE):
@@ -37,11 +37,11 @@ def encoded(encoder: MotionEncoder, takes: Sequence[Take]) -> list[Encoded]:
     return traces
 
 
-def bare_trace(take: Take) -> Encoded:
+def bare_trace(take: SceneSequence) -> Encoded:
     return Encoded(np.hstack([take.hand, 0 * take.elapsed, take.elapsed]), take.seconds, take.spans)
 
 
-def numbered(takes: Sequence[Take], labels: Sequence[str]) -> list[Take]:
+def numbered(takes: Sequence[SceneSequence], labels: Sequence[str]) -> list[SceneSequence]:
     """Their gestures are named by their index in `labels`, as a taught head's are."""
     indices = {label: str(index) for index, label in enumerate(labels)}
     renamed = [replace(take, spans=take.spans.copy()) for take in takes]
@@ -63,14 +63,14 @@ class HeadTrainer:
         name: str,
         head: GestureHead,
         first: GestureHead,
-        takes: tuple[Sequence[Take], Sequence[Take]],
+        takes: tuple[Sequence[SceneSequence], Sequence[SceneSequence]],
         steps: int,
         config: HeadConfig,
     ) -> None:
         """`head` starts from the memory of `first`. `takes` are rendered and traced, and both numbered."""
         rendered, bare = encoded(self.encoder, takes[0]), [bare_trace(take) for take in takes[1]]
         share, rows = config.everyday_share, [count * self.batch for count in ROWS]
-        seen, unseen = (
+        train_set, val_set = (
             partial(
                 batch_of,
                 (
@@ -82,4 +82,6 @@ class HeadTrainer:
             )
             for held in (False, True)
         )
-        fit(HeadTask(head, first, steps, config), seen, steps, 1000, unseen, 20, self.folder / name, self.progress)
+        fit(
+            HeadTask(head, first, steps, config), train_set, steps, 1000, val_set, 20, self.folder / name, self.progress
+        )

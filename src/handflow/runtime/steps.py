@@ -23,13 +23,13 @@ class Reading(NamedTuple):
     seconds: float
 
 
-class Follower(Protocol):
+class NetworkSession(Protocol):
     def read(self, frame: Frame) -> Reading | None: ...
 
     def finish(self) -> list[Reading]: ...
 
 
-class AppearanceFollower:
+class AppearanceSession:
     def __init__(self, look: Graph, flip: bool) -> None:
         self._look, self._looker = look, Looker(flip)
         self.description = self._state = look.zeros("state")
@@ -40,10 +40,10 @@ class AppearanceFollower:
             self.description, self._state = self._look.run(look.picture, look.weights, elapsed, self._state)
 
 
-class StepFollower:
+class StepSession:
     def __init__(self, graphs: Mapping[str, Graph], flip: bool) -> None:
         self._graph, self._reader = graphs["step"], MotionReader(flip)
-        self._appearance = AppearanceFollower(graphs["look"], flip) if "look" in graphs else None
+        self._appearance = AppearanceSession(graphs["look"], flip) if "look" in graphs else None
         self._state = self._graph.zeros("state")
 
     def read(self, frame: Frame) -> Reading | None:
@@ -67,5 +67,5 @@ class StepFollower:
         return Reading(event, summary, timing, hand, features, motion.seconds)
 
 
-def read_through(follower: Follower, frames: Iterable[Frame]) -> list[Reading]:
+def read_through(follower: NetworkSession, frames: Iterable[Frame]) -> list[Reading]:
     return [reading for frame in frames if (reading := follower.read(frame))] + follower.finish()

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from handflow.runtime.followers import Reading
 from handflow.runtime.model_file import Manifest
-from handflow.runtime.spotting import Spotter
+from handflow.runtime.picture_events import PictureEventDecoder
+from handflow.runtime.steps import Reading
 
 MANIFEST = Manifest(
     inputs="", labels=["none", "swipe", "wave"], repeating=["wave"], thresholds={"swipe": 0.8, "wave": 0.8}
@@ -12,7 +12,7 @@ MANIFEST = Manifest(
 
 def spot(label, scores, timing=(0.5, 0)):
     """Scores come ten a second, from second 10."""
-    spotter, events = Spotter(MANIFEST, 0, MANIFEST.thresholds), []
+    spotter, events = PictureEventDecoder(MANIFEST, 0, MANIFEST.thresholds), []
     for step, score in enumerate(scores):
         event = np.array([1 - score, score * (label == "swipe"), score * (label == "wave")])
         events.append(spotter.spot(Reading(event, event, np.array(timing), None, None, 0), 10 + step / 10))
@@ -48,5 +48,5 @@ def test_an_event_carries_the_gesture_s_times():
 def test_an_event_from_the_steps_after_a_video_s_end_is_dated_by_those_steps():
     scores = np.array([0.1, 0.9, 0])
     reading = Reading(scores, scores, np.array([0.9, 0.3]), None, None, seconds=10.2)
-    event = Spotter(MANIFEST, 0, MANIFEST.thresholds).spot(reading, 10)
+    event = PictureEventDecoder(MANIFEST, 0, MANIFEST.thresholds).spot(reading, 10)
     assert (event.start, event.end, event.at) == pytest.approx((9.3, 9.9, 10))

@@ -9,7 +9,7 @@ import numpy as np
 from handflow.arrays import Floats
 
 
-class Chance(np.random.Generator):
+class Rng(np.random.Generator):
     """NumPy's generator, with the draws that the simulator makes all the time."""
 
     def __init__(self, *seed: int) -> None:

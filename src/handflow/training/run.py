@@ -8,18 +8,18 @@ from handflow.datasets.survey import Checked
 from handflow.parallel import in_processes
 from handflow.terms import Progress
 from handflow.training.config import TrainConfig
-from handflow.training.team import Team
+from handflow.training.distributed import DistributedContext
 
 
 @dataclass(frozen=True)
-class Job:
+class TrainRun:
     labels: Sequence[str]  # `none` first.
-    seen: Sequence[Checked]
-    unseen: Sequence[Checked]  # For choosing the best checkpoint. There may be none.
+    train_set: Sequence[Checked]
+    val_set: Sequence[Checked]  # For choosing the best checkpoint. There may be none.
     config: TrainConfig
     folder: Path  # For checkpoints and logs.
     progress: Progress
-    team: Team = field(default_factory=Team)
+    distributed: DistributedContext = field(default_factory=DistributedContext)
 
     def each[Item, Result](self, stage: str, work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
         """Results in order, from this machine's cores."""

@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterable, Mapping
 
 from handflow.runtime.events import Event
-from handflow.runtime.followers import Follower, Reading
 from handflow.runtime.model_file import Manifest
+from handflow.runtime.steps import NetworkSession, Reading
 from handflow.terms import View
 from handflow.video.frame import Frame
 
@@ -15,7 +15,7 @@ QUIET_SECONDS = 0.35  # No hand makes two gestures faster than this.
 GOING_ON_SECONDS = 0.1  # A gesture that ended longer ago is over.
 
 
-class Spotter:
+class PictureEventDecoder:
     def __init__(self, manifest: Manifest, first_seconds: float, thresholds: Mapping[str, float]) -> None:
         self._manifest, self._thresholds = manifest, thresholds
         self._last = Event("", 0, start=first_seconds, end=first_seconds, at=-math.inf)
@@ -48,16 +48,18 @@ class Spotter:
         return self._last
 
 
-class SpottingSession:
+class PictureSession:
     """A model that scores the whole picture, and follows no hands, run along one video."""
 
-    def __init__(self, manifest: Manifest, thresholds: Mapping[str, float], follower: Follower, view: View) -> None:
+    def __init__(
+        self, manifest: Manifest, thresholds: Mapping[str, float], follower: NetworkSession, view: View
+    ) -> None:
         self._manifest, self._thresholds, self._follower, self._view = manifest, thresholds, follower, view
-        self._spotter: Spotter | None = None
+        self._decoder: PictureEventDecoder | None = None
         self._reading: Reading | None = None
 
     def take(self, frame: Frame) -> list[Event]:
-        self._spotter = self._spotter or Spotter(self._manifest, frame.seconds, self._thresholds)
+        self._decoder = self._decoder or PictureEventDecoder(self._manifest, frame.seconds, self._thresholds)
         reading = self._follower.read(frame)
         return self._advance([reading], frame.seconds) if reading else []
 
@@ -83,6 +85,6 @@ class SpottingSession:
         events = []
         for reading in readings:
             self._reading = reading
-            if self._spotter and (event := self._spotter.spot(reading, seconds)):
+            if self._decoder and (event := self._decoder.spot(reading, seconds)):
                 events.append(event)
         return events

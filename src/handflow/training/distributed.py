@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 
-class Team:
+class DistributedContext:
     """torch is imported only when there are several, so that one process can start on its clips at once."""
 
     def __init__(self) -> None:
@@ -16,7 +16,7 @@ class Team:
         self.on_this_machine = int(os.environ.get("LOCAL_WORLD_SIZE", "1"))
 
     @property
-    def leads(self) -> bool:
+    def is_main(self) -> bool:
         return self.rank == 0
 
     def share[T](self, items: Sequence[T]) -> Sequence[T]:

@@ -35,7 +35,7 @@ _NUMBER_TYPES = {*range(TensorProto.FLOAT, TensorProto.UINT64 + 1)} - {TensorPro
 _HOLDERS = {AttributeProto.GRAPH, AttributeProto.GRAPHS, AttributeProto.TENSORS, AttributeProto.SPARSE_TENSOR}
 
 
-def vet(content: bytes, run_on_loading: bool) -> None:
+def validate(content: bytes, run_on_loading: bool) -> None:
     """An UnfitGraphError says what is not allowed. Any other error means that the graph is damaged."""
     model = onnx.load_from_string(content)
     graph = model.graph

@@ -10,10 +10,10 @@ from torch import Tensor, nn
 from torch.optim import Optimizer
 from torch.overrides import TorchFunctionMode
 
-LOSS, ACCURACY, UNSEEN = "loss", "accuracy", "unseen "
+LOSS, ACCURACY, VAL = "loss", "accuracy", "val "
 
 
-class Lesson(lightning.LightningModule, ABC):
+class Task(lightning.LightningModule, ABC):
     best_by: str | None = LOSS  # The measure on unseen batches that picks the checkpoint to keep. None keeps the last.
     mixed_precision = True  # On a CPU. A GPU always uses it.
     most_threads = 16
@@ -52,7 +52,7 @@ class Lesson(lightning.LightningModule, ABC):
         self._record(measures, "")
 
     def validation_step(self, batch: Any, index: int) -> None:
-        self._record(self.measure(batch), UNSEEN)
+        self._record(self.measure(batch), VAL)
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         checkpoint["history"] = self.history
