@@ -27,6 +27,7 @@ SLANTS = np.array([[[1, down], [across, 1]] for across, down in ((0, 0), (0.45, 
 # Real life has more short figures than those scenes do. A figure is long at this many times its own size.
 SHORT_MERIT, LONG_FIGURE = 0.31, 2.5
 DOUBLING_MERIT = 0.07  # Lowering a threshold by this much about doubles the everyday strokes that pass it.
+FEW_GESTURES = 3
 PATHLESS_LULL_SECONDS = 1.0  # A sign may be made twice over.
 
 Backbone = Callable[[], tuple[str, bytes]]  # Fetches one, and gives its name and graph.
@@ -162,6 +163,7 @@ def _thresholds(templates: Templates) -> list[float]:
     typical = np.bincount(templates.classes, lengths) / np.bincount(templates.classes).clip(1)
     shortness = (LONG_FIGURE - typical) / (LONG_FIGURE - 1)
     merits = np.maximum(merits, LEAST_MERIT + SHORT_MERIT * shortness.clip(0, 1))
+    merits += DOUBLING_MERIT / 2 * max(0, np.log2((len(merits) - 1) / FEW_GESTURES))  # Their false events add up.
     merits[np.bincount(templates.classes, templates.pathless) > 0] = LEAST_MERIT
     return [round(probability_of(each), 4) for each in merits[1:]]
 
