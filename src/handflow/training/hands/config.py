@@ -21,7 +21,7 @@ class Recipe:
     photo_crops: int = 4_000
     poses: Training = Training(steps=16_000, batch=64, rate=3e-3, second_share=0.33)
     held_out_crop_scenes: int = 200
-    false_pose_share: float = 0.05  # Of held-out hands that show no pose. It sets the threshold.
+    false_pose_share: float = 0.025  # Of held-out hands that show no pose. It sets the threshold.
     # The head learns from traced scenes first, since they are a hundred times cheaper than rendered ones.
     traced_scenes: int = 18_000
     first_head: Training = Training(steps=4_000, batch=40, rate=4e-3, second_share=0.5)
