@@ -10,7 +10,7 @@ import pytest
 import safetensors.numpy
 import timm
 import torch
-from media import cli, moving_square, pushed, records, write_video
+from media import cli, moving_pattern, moving_square, pushed, records, write_video
 
 import handflow
 from handflow.datasets.clips import Clip
@@ -432,3 +432,20 @@ def test_the_second_paper_is_reproduced_on_jester_s_layout(tmp_path, monkeypatch
     assert "6 to validate on and 6 to test" in page
     assert all(f"| {name} |" in page for name in ("Sum", "Max", "Concatenation", "Convolution", "91.25%", "Small"))
     assert "| Absent | weights not available" in page
+
+
+def test_a_model_that_saw_no_none_clips_ignores_other_movement_in_watch(tmp_path):
+    out = tmp_path / "m.handflow"
+    for label, step in (("left", 1), ("right", -1)):
+        (tmp_path / "data" / label).mkdir(parents=True)
+        for take in range(5):
+            frames = [(image[:, ::step].copy(), seconds) for image, seconds in moving_pattern("spots", take)]
+            write_video(tmp_path / "data" / label / f"{take}.mp4", frames)
+    assert cli("train", tmp_path / "data", "--arch", "ofmt-cnn", "--set", "epochs=40", "--out", out).exit_code == 0
+    model, own = handflow.load(out), moving_pattern("spots", 1)
+    falling = [(np.ascontiguousarray(image.swapaxes(0, 1)), seconds) for image, seconds in own]
+    fired = []
+    for frames in (own, falling):
+        stream = model.stream()
+        fired.append([event.label for event in pushed(stream, frames) + stream.finish()])
+    assert fired == [["left"], []]
