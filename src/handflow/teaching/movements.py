@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -44,7 +45,7 @@ def teach_movements(
     examples: Examples, base: ModelFile | None, appearance: bool | None, backbone: Backbone, progress: Progress
 ) -> tuple[ModelFile, list[str]]:
     """`base` is a taught model, whose templates are kept. Gives notes for the user too."""
-    graphs = {name: path.read_bytes() for name, path in STROKE_GRAPHS.items()} | (base.graphs if base else {})
+    graphs = _stroke_graphs() | (base.graphs if base else {})
     backbone_name, notes = base.manifest.backbone if base else None, list[str]()
     new = sorted({each.clip.label for each in examples.clips} | set(examples.sketches))
     labels = list(dict.fromkeys([NONE, *(base.manifest.labels if base else ()), *new]))
@@ -94,11 +95,11 @@ def teach_movements(
 
 def can_be_extended(model: ModelFile) -> bool:
     """Templates from another release's networks cannot be compared with new ones."""
-    return all(model.graphs.get(name) == path.read_bytes() for name, path in STROKE_GRAPHS.items())
+    return all(model.graphs.get(name) == graph for name, graph in _stroke_graphs().items())
 
 
 def needs_appearance(examples: Examples, progress: Progress) -> bool:
-    graphs = {name: path.read_bytes() for name, path in STROKE_GRAPHS.items()}
+    graphs = _stroke_graphs()
     likeness = Likeness.of(_read(examples, graphs, "Comparing paths", progress))
     return bool(likeness.pathless) or likeness.is_certain
 
@@ -168,6 +169,11 @@ def _thresholds(templates: Templates) -> list[float]:
     return [round(probability_of(each), 4) for each in merits[1:]]
 
 
+def _stroke_graphs() -> dict[str, bytes]:
+    return {name: path.read_bytes() for name, path in STROKE_GRAPHS.items()}
+
+
+@cache
 def _everyday() -> Arrays:
     with np.load(BUILT_IN_FOLDER / EVERYDAY_STROKES) as arrays:
         return dict(arrays)
