@@ -25,6 +25,7 @@ SLOW_FILES = (
     "test_docs",
     "test_studio_firefox",
     "test_endurance",
+    "test_paper_recipes",
 )
 
 

@@ -1,268 +1,28 @@
+"""Training the papers' networks, and running their protocols."""
+
 import csv
 import json
 import re
-from itertools import pairwise
-from pathlib import Path
 
-import cv2
 import numpy as np
 import pytest
 import safetensors.numpy
 import timm
-import torch
 from media import cli, moving_pattern, moving_square, pushed, records, write_video
 
 import handflow
-from handflow.datasets.clips import Clip
 from handflow.datasets.layouts import read_dataset
 from handflow.datasets.splits import for_learning
-from handflow.motion.clip_inputs import ClipInput, read_clip
-from handflow.motion.trajectory import drawn
-from handflow.papers.augmentation import augmented
-from handflow.papers.c3d_ofmt.recipe import C3DSettings, best_share
+from handflow.motion.clip_inputs import read_clip
 from handflow.papers.export import CLIP_THRESHOLD
 from handflow.papers.mobilenet_lstm import protocol as mobilenet_lstm
-from handflow.papers.mobilenet_lstm.recipe import TwoStreamSettings
-from handflow.papers.recipes import recipe_for
-from handflow.papers.scorer import build
-from handflow.papers.task import ClipTask
 from handflow.runtime.model_file import read_model_file
 from handflow.simulate.camera import Shot
 from handflow.simulate.clips import frames_of
 from handflow.simulate.gestures import vocabulary
 from handflow.simulate.rng import Rng
 from handflow.simulate.scenes import Stage
-from handflow.terms import Architecture, RecipeName
-from handflow.training.loop import has_fast_bfloat16
-from handflow.video.frame import Frame
 from handflow.video.writing import write_picture
-
-
-def paper(architecture):
-    return recipe_for(Architecture(architecture), RecipeName.PAPER, {}).parts[0]
-
-
-def shapes_of(network, kind):
-    return [tuple(layer.weight.shape) for layer in network.modules() if isinstance(layer, kind)]
-
-
-def as_frames(frames):
-    return [Frame(seconds, image.copy) for image, seconds in frames]
-
-
-def test_c3d_has_the_paper_s_layers():
-    network = build(paper("c3d").network, 10)
-    assert shapes_of(network, torch.nn.Conv3d) == [
-        (b, a, 3, 3, 3) for a, b in ((3, 64), (64, 128), (128, 256), (256, 256), (256, 256))
-    ]
-    assert shapes_of(network, torch.nn.Linear) == [(2048, 256 * 4 * 4), (1024, 2048), (10, 1024)]
-    assert network.stages[0](torch.zeros(1, 3, 4, 8, 8)).shape[2:] == (4, 4, 4)  # The first pooling keeps time.
-
-
-def test_c3d_s_gradients_are_right_in_mixed_precision():
-    torch.manual_seed(0)
-    network, frames = build(C3DSettings(pixels=16), 4).eval(), 255 * torch.rand(4, 16, 16, 16, 3)
-    gradients = []
-    for mixed in (False, True):
-        with torch.autocast("cpu", enabled=mixed and has_fast_bfloat16()):
-            loss = network(frames).float()[:, 0].sum()
-        gradients.append(torch.autograd.grad(loss, [stage[0].weight for stage in network.stages]))
-    assert all((exact - rough).norm() < 0.5 * exact.norm() for exact, rough in zip(*gradients, strict=True))
-
-
-def test_a_run_that_diverges_writes_no_model(patterns, tmp_path):
-    changes = (word for change in ("rate=9", "epochs=30", "pixels=16") for word in ("--set", change))
-    result = cli(
-        "train",
-        patterns,
-        "--arch",
-        "c3d",
-        "--recipe",
-        "paper",
-        "--set",
-        "frames=2",
-        *changes,
-        "--out",
-        tmp_path / "m.handflow",
-    )
-    assert "training diverged" in result.stderr
-    assert not list(tmp_path.iterdir())
-
-
-def test_the_template_network_has_the_paper_s_layers():
-    network = build(paper("ofmt-cnn").network, 10)
-    assert shapes_of(network, torch.nn.Conv2d) == [(32, 1, 3, 3), (64, 32, 5, 5)]
-    assert [shape[0] for shape in shapes_of(network, torch.nn.Linear)] == [1024, 10]
-
-
-def test_the_two_stream_network_comes_near_the_paper_s_size():
-    network = build(paper("mobilenet-lstm").network, 6, pretrained=False)
-    assert network.sequencer.memory.input_size == 1280 * 4 * 4
-    assert sum(each.numel() for each in network.parameters()) == pytest.approx(24.4e6, rel=0.08)
-
-
-@pytest.mark.parametrize(
-    ("architecture", "rates"),
-    [
-        ("c3d", {0: 1e-2, 24: 1e-2, 25: 1e-3, 50: 1e-4, 99: 1e-5}),
-        ("ofmt-cnn", {24: 1e-2, 25: 1e-3, 49: 1e-3}),
-        ("mobilenet-lstm", {0: 1e-2, 49: 1e-2}),
-    ],
-)
-def test_the_paper_s_learning_rates(architecture, rates):
-    schedule = paper(architecture).schedule
-    task = ClipTask(torch.nn.Linear(1, 1), schedule, None, epoch_steps=7, steps=7 * schedule.epochs)
-    assert {epoch: schedule.rate * task.rate_share(7 * epoch + 3) for epoch in rates} == pytest.approx(rates)
-    assert schedule.epochs == max(rates) + 1
-
-
-@pytest.mark.parametrize("kind", ["tvl1", "dis", "directed"])
-@pytest.mark.parametrize("flip", [False, True])
-def test_flow_inputs_point_the_way_that_the_performer_moves(kind, flip):
-    flow = (
-        read_clip(as_frames(moving_square(size=40)), {"flow": ClipInput(kind=kind, steps=6, pixels=64)}, flip)["flow"]
-        - 128.0
-    )
-    assert flow[..., 0].mean() * (-1 if flip else 1) > 5 * abs(flow[..., 1].mean())
-
-
-def test_a_hand_s_colour_and_size_hardly_change_its_template():
-    def template(**hand):
-        picture = read_clip(as_frames(moving_square(28, **hand)), {"t": ClipInput(kind="ofmt", pixels=32)}, False)["t"]
-        return picture.ravel() / np.linalg.norm(picture)
-
-    assert template(shade=230) @ template(shade=120) > 0.95
-    assert template(size=20) @ template(size=26) > 0.85
-
-
-def written(path, radius=8):
-    """A speckled fist follows the path, with its forearm below it."""
-    speckles = cv2.resize(np.random.default_rng(0).integers(90, 255, (60, 80, 3), np.uint8), (320, 240))
-    for index, (x, y) in enumerate(np.rint(path).astype(int).tolist()):
-        limb = cv2.line(np.zeros((120, 160, 3), np.uint8), (x + 10, y + 35), (x, y), (1, 1, 1), 9)
-        cv2.circle(limb, (x, y), radius, (1, 1, 1), -1)
-        yield Frame(index / 30, (limb * speckles[120 - y : 240 - y, 160 - x : 320 - x]).copy)
-
-
-def through(*corners):
-    return np.vstack([np.linspace(a, b, 20, endpoint=False) for a, b in pairwise(corners)])
-
-
-ZED = through((55, 25), (105, 25), (55, 75), (105, 75))
-ESS = ZED * (-1, 1) + (160, 0)
-
-
-@pytest.mark.parametrize("radius", [7, 14])
-def test_the_trajectory_shows_the_figure_whatever_the_hand_s_size(radius):
-    def likeness(picture, path):
-        ours, true = (cv2.GaussianBlur(each, (0, 0), 1.5).ravel() for each in (picture, drawn(path, 32)))
-        return np.corrcoef(ours, true)[0, 1]
-
-    picture = read_clip(written(ZED, radius), {"t": ClipInput(kind="trajectory", pixels=32)}, False)["t"][0]
-    assert likeness(picture, ZED) > 0.8
-    assert likeness(picture, ZED) > likeness(picture, ESS) + 0.1
-
-
-@pytest.mark.parametrize(("kind", "blank"), [("trajectory", 0), ("directed", 128)])
-def test_a_still_clip_has_a_blank_template(kind, blank):
-    assert (read_clip(written(ZED[[0] * 9]), {"t": ClipInput(kind=kind, pixels=16)}, False)["t"] == blank).all()
-
-
-def test_the_directed_template_tells_there_and_back_from_back_and_there():
-    wanted = {"t": ClipInput(kind="directed", steps=2, pixels=16)}
-    early, late = read_clip(written(through((50, 40), (110, 40), (50, 40))), wanted, False)["t"][..., 0] - 128.0
-    assert early.mean() > 2
-    assert late.mean() < -2
-
-
-@pytest.mark.parametrize("crop", [0, 0.2])
-@pytest.mark.parametrize("kind", ["rgb", "dis", "tvl1", "ofmt", "mei", "mhi", "trajectory", "directed"])
-def test_inputs_are_those_that_stored_models_were_trained_on(kind, crop):
-    """The file is never made again: a changed input needs a new name. The leeway is for other processors' rounding."""
-    with np.load(Path(__file__).parent / "models" / "clip-1.npz") as stored:
-        expected = stored[f"{kind} {crop}"]
-    wanted = ClipInput(kind=kind, steps=len(expected), pixels=24, crop=crop)
-    assert np.abs(read_clip(written(ZED), {"t": wanted}, True)["t"] - expected.astype(int)).mean() < 0.1
-
-
-def test_ungrouped_validation_leaves_every_person_in_training():
-    clips = [Clip(Path(f"{n}.mp4"), "ab"[n % 2], group=str(n // 10)) for n in range(100)]
-    for grouped, people in ((True, 9), (False, 10)):
-        train, val = for_learning(clips, seed=0, insist=True, grouped=grouped)
-        assert (len({clip.group for clip in train}), len(val)) == (people, 10)
-
-
-def test_augmentation_turns_flow_with_the_picture_and_never_flips():
-    picture, flow = torch.zeros(64, 1, 33, 33, 3), torch.full((64, 1, 33, 33, 2), 128.0)
-    picture[:, :, 15:18, 24:27], flow[..., 0] = 255, 178  # A spot right of the middle, and flow to the right.
-    inputs = {name: ClipInput(kind=name, pixels=33) for name in ("rgb", "dis")}
-    picture, flow = augmented([picture, flow], inputs, paper("ofmt-cnn").schedule.model_copy(update={"shift": 0}))
-    weights, offsets = picture[:, 0, ..., 0], torch.arange(33) - 16
-    spot = torch.stack([weights.sum(1) @ offsets.float(), weights.sum(2) @ offsets.float()], dim=1)
-    assert torch.cosine_similarity(spot, flow[:, 0, 16, 16] - 128).min() > 0.995
-    assert 15 < (spot[:, 1] / spot[:, 0]).atan().rad2deg().abs().max() < 35
-
-
-def test_shear_is_in_degrees():
-    picture = torch.zeros(200, 1, 65, 65, 3)
-    picture[:, :, 55:58, 31:34] = 255  # Straight below the middle.
-    schedule = paper("c3d").schedule.model_copy(update={"shear": 20})
-    (picture,) = augmented([picture], {"rgb": ClipInput(kind="rgb", pixels=65)}, schedule)
-    weights, offsets = picture[:, 0, ..., 0], torch.arange(65.0) - 32
-    sines = (weights.sum(1) @ offsets) / (weights.sum(2) @ offsets)
-    assert sines.arcsin().rad2deg().abs().max() == pytest.approx(20, abs=1)
-
-
-def test_the_template_network_s_sgd_has_momentum():
-    (optimiser,) = ClipTask(torch.nn.Linear(1, 1), paper("ofmt-cnn").schedule, None, 1, 1).optimisers()
-    assert optimiser.defaults["momentum"] == 0.9
-
-
-def test_a_large_batch_gets_the_same_gradients_and_keeps_few_activations(backbone, monkeypatch):
-    settings = TwoStreamSettings(backbone=str(backbone), stage="middle", pixels=64, frames=6)
-    model, inputs = build(settings, 2), [255 * torch.rand(2, *each.shape) for each in settings.inputs.values()]
-    model.spatial.eval(), model.temporal.eval()  # Batch norm would differ.
-    gradients, kept = [], []
-    for most in (32, 4):
-        monkeypatch.setattr("handflow.papers.mobilenet_lstm.network.MOST_PICTURES", most)
-        sizes = []
-        with torch.autograd.graph.saved_tensors_hooks(lambda x, to=sizes: to.append(x.numel()) or x, lambda x: x):
-            loss = model(*inputs)[0, 0]
-        gradients.append(torch.autograd.grad(loss, next(model.temporal.parameters()))[0])
-        kept.append(sum(sizes))
-    assert (gradients[0] - gradients[1]).norm() < 0.01 * gradients[0].norm()
-    assert kept[1] < kept[0] / 3
-
-
-@pytest.mark.parametrize("fusion", ["sum", "max", "concat", "conv"])
-@pytest.mark.parametrize("memory", ["lstm", "convlstm"])
-def test_both_streams_and_the_first_step_reach_the_answer(backbone, fusion, memory):
-    settings = TwoStreamSettings(
-        backbone=str(backbone), stage="middle", pixels=64, frames=3, fusion=fusion, memory=memory
-    )
-    inputs = [(255 * torch.rand(1, *each.shape)).requires_grad_() for each in settings.inputs.values()]
-    build(settings, 2).eval()(*inputs)[0, 0].backward()
-    assert all(each.grad[0, 0].abs().sum() > 0 for each in inputs)
-
-
-def test_the_share_is_the_best_on_the_given_clips_and_otherwise_the_paper_s():
-    sure, unsure = np.array([[1.0, 0]]), np.array([[0.2, 0.8]])
-    assert best_share(sure, unsure, np.array([1])) == 0.3
-    assert best_share(sure, sure, np.array([0])) == 0.6
-
-
-@pytest.mark.parametrize(
-    ("change", "cause"),
-    [
-        ("epoch=3", "has no setting epoch; it has batch"),
-        ("template=mhl", "'ofmt', 'mei' or 'mhi'"),
-        ("share=2", "from 0 to 1"),
-    ],
-)
-def test_a_bad_setting_is_named(patterns, tmp_path, change, cause):
-    assert (
-        cause in cli("train", patterns, "--arch", "c3d-ofmt", "--set", change, "--out", tmp_path / "m.handflow").stderr
-    )
 
 
 @pytest.mark.parametrize(
